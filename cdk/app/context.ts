@@ -1,4 +1,5 @@
 import type { Node } from 'constructs';
+import type { Key } from './keys';
 
 /** Typed CDK context. Values are text when given with `-c`, and any JSON in `cdk.json`. */
 export class Context {
@@ -8,20 +9,20 @@ export class Context {
     return Object.keys(this.node.getAllContext() as object);
   }
 
-  text(key: string): string | undefined {
+  text(key: Key): string | undefined {
     const value: unknown = this.node.tryGetContext(key);
     return value === undefined ? undefined : String(value);
   }
 
   /** A JSON array, or text with commas between the items. */
-  list(key: string): string[] | undefined {
+  list(key: Key): string[] | undefined {
     return this.text(key)
       ?.split(',')
       .map((item) => item.trim())
       .filter((item) => item !== '');
   }
 
-  number(key: string): number | undefined {
+  number(key: Key): number | undefined {
     const text = this.text(key);
     if (text === undefined) return undefined;
     if (!/^\d+(\.\d+)?$/.test(text)) throw invalid(key, 'a number', text);
@@ -29,7 +30,7 @@ export class Context {
   }
 
   /** Any JSON value, or text that spells one. */
-  json(key: string): unknown {
+  json(key: Key): unknown {
     const value: unknown = this.node.tryGetContext(key);
     if (typeof value !== 'string') return value;
     try {
@@ -39,11 +40,11 @@ export class Context {
     }
   }
 
-  flag(key: string): boolean | undefined {
+  flag(key: Key): boolean | undefined {
     return this.choice(key, { true: true, false: false });
   }
 
-  choice<T>(key: string, choices: Record<string, T>): T | undefined {
+  choice<T>(key: Key, choices: Record<string, T>): T | undefined {
     const text = this.text(key);
     if (text === undefined) return undefined;
     if (!Object.hasOwn(choices, text)) {

@@ -4,31 +4,30 @@ import { Duration } from 'aws-cdk-lib';
 import { Schedule } from 'aws-cdk-lib/aws-events';
 import type { FoldOptions, GlueBuildOptions, StreamOptions } from '../lib';
 import { checkKeys, text } from '../lib/checks';
-import { GLUE_BUILD_KEYS } from '../lib/glue-validation';
-import { FOLD_KEYS, STREAM_KEYS } from '../lib/stream-validation';
+import { FOLD_KEYS } from '../lib/stream-validation';
 import type { Context } from './context';
+import { GLUE_BUILD_FIELDS, type Key, STREAM_FIELDS } from './keys';
 
 type Fields = Record<string, unknown>;
 
 export function readStream(context: Context): StreamOptions | undefined {
-  refuseStrays(context, /^(stream.|fold)/i, 'stream');
-  const plain = STREAM_KEYS.filter((key) => key !== 'table' && key !== 'retention');
-  const given = readObject(context, 'stream', [...plain, 'retentionDays']);
+  const given = readObject(context, 'stream', STREAM_FIELDS);
   if (given === undefined) return undefined;
 
-  const { retentionDays, fold, ...stream } = given;
+  const { batchingWindowSeconds: window, retentionDays, fold, ...stream } = given;
   return {
     ...stream,
+    batchingWindow:
+      window === 0
+        ? Duration.seconds(0)
+        : duration('stream.batchingWindowSeconds', window, Duration.seconds),
     retention: duration('stream.retentionDays', retentionDays, Duration.days),
     fold: readFold(fold),
   };
 }
 
 export function readGlueBuild(context: Context): GlueBuildOptions | undefined {
-  refuseStrays(context, /^glueBuild./i, 'glueBuild');
-  const plain = GLUE_BUILD_KEYS.filter((key) => key !== 'completeUntilLag' && key !== 'timeout');
-  const known = [...plain, 'completeUntilLagMinutes', 'timeoutMinutes'];
-  const given = readObject(context, 'glueBuild', known);
+  const given = readObject(context, 'glueBuild', GLUE_BUILD_FIELDS);
   if (given === undefined) return undefined;
 
   const { completeUntilLagMinutes: lag, timeoutMinutes, ...build } = given;
@@ -47,12 +46,7 @@ function readFold(given: unknown): FoldOptions | false | undefined {
   return { ...fold, schedule: schedule('stream.fold.schedule', fold.schedule) };
 }
 
-function refuseStrays(context: Context, pattern: RegExp, owner: string): void {
-  const stray = context.keys().find((key) => pattern.test(key));
-  if (stray) throw new Error(`context ${stray} belongs inside context ${owner}, which is JSON`);
-}
-
-function readObject(context: Context, key: string, known: string[]): Fields | undefined {
+function readObject(context: Context, key: Key, known: string[]): Fields | undefined {
   const given = context.json(key);
   if (given !== undefined) checkKeys(`context ${key}`, given, known);
   return given as Fields | undefined;

@@ -1,4 +1,3 @@
-import { App } from 'aws-cdk-lib';
-import { IndexStack } from './stack';
+import { launch } from './launch';
 
-new IndexStack(new App());
+launch();

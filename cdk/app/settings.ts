@@ -1,4 +1,4 @@
-import { Duration } from 'aws-cdk-lib';
+import { Annotations, Duration } from 'aws-cdk-lib';
 import { Architecture } from 'aws-cdk-lib/aws-lambda';
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Topic } from 'aws-cdk-lib/aws-sns';
@@ -6,6 +6,7 @@ import type { Construct } from 'constructs';
 import type { JwtOptions, SparseIndexProps } from '../lib';
 import { Context } from './context';
 import { readGlueBuild, readStream } from './json-settings';
+import { checkContextKeys, type Key } from './keys';
 
 const ARCHITECTURES = { arm64: Architecture.ARM_64, x86_64: Architecture.X86_64 };
 
@@ -15,13 +16,16 @@ const RETENTIONS = Object.fromEntries(
     .map((days) => [days, days]),
 );
 
-const JWT_KEYS = ['jwtIssuer', 'jwtAudience', 'jwtScopes', 'jwtTenantClaim'];
-
 /** The construct's props, from the context of `scope`. */
 export function readSettings(scope: Construct): SparseIndexProps {
   const context = new Context(scope.node);
-  const maxAgeHours = context.number('maxIndexAgeHours');
-  const maxLatencyMs = context.number('maxLatencyMs');
+  for (const key of checkContextKeys(context.keys())) {
+    Annotations.of(scope).addWarning(`context ${key} is not a setting, and has no effect`);
+  }
+  const duration = (key: Key, inUnits: (amount: number) => Duration) => {
+    const amount = context.number(key);
+    return amount === undefined ? undefined : inUnits(amount);
+  };
   const topicArn = context.text('alarmTopicArn');
 
   return {
@@ -34,8 +38,9 @@ export function readSettings(scope: Construct): SparseIndexProps {
     corsOrigins: context.list('corsOrigins'),
     throttle: { rateLimit: context.number('rateLimit'), burstLimit: context.number('burstLimit') },
     maxShrinkPercent: context.number('maxShrinkPercent'),
-    maxIndexAge: maxAgeHours === undefined ? undefined : Duration.hours(maxAgeHours),
-    maxLatency: maxLatencyMs === undefined ? undefined : Duration.millis(maxLatencyMs),
+    maxIndexAge: duration('maxIndexAgeHours', Duration.hours),
+    maxBuildAge: duration('maxBuildAgeHours', Duration.hours),
+    maxLatency: duration('maxLatencyMs', Duration.millis),
     alarmTopic: topicArn ? Topic.fromTopicArn(scope, 'AlarmTopic', topicArn) : undefined,
     logRetention: context.choice('logRetentionDays', RETENTIONS),
     deleteData: context.flag('deleteData'),
@@ -43,12 +48,7 @@ export function readSettings(scope: Construct): SparseIndexProps {
 }
 
 function readJwt(context: Context): JwtOptions | undefined {
-  const given = context.keys().filter((key) => /^jwt/i.test(key));
-  if (given.length === 0) return undefined;
-
-  // Ignoring a misspelt jwtTenantClaim would show every caller every tenant.
-  const unknown = given.find((key) => !JWT_KEYS.includes(key));
-  if (unknown) throw new Error(`context ${unknown} is none of ${JWT_KEYS.join(', ')}`);
+  if (!context.keys().some((key) => key.startsWith('jwt'))) return undefined;
 
   const issuer = context.text('jwtIssuer');
   const audience = context.list('jwtAudience');

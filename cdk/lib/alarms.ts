@@ -18,6 +18,7 @@ export interface AlarmsProps {
   readonly indexName: string;
   readonly metrics: Metrics;
   readonly maxIndexAge: Duration;
+  readonly maxBuildAge: Duration;
   readonly maxLatency: Duration;
   readonly topic?: ITopic;
 }
@@ -126,8 +127,15 @@ export class Alarms extends Construct {
     });
   }
 
-  /** Between runs there is no data, and these stay as the last run left them. */
   private addForFold(metrics: FoldMetrics) {
+    const { maxBuildAge } = this.props;
+    this.add('build-too-old', {
+      alarmDescription: `The last build began over ${maxBuildAge.toHumanString()} ago. Folds only add.`,
+      metric: metrics.buildAge,
+      threshold: maxBuildAge.toSeconds(),
+      treatMissingData: TreatMissingData.IGNORE,
+    });
+    // Between runs there is no data, and these two stay as the last run left them.
     this.add('fold-outgrown', {
       alarmDescription:
         'The index has outgrown the fold function. Raise stream.fold.memoryMb or diskMb, ' +

@@ -55,6 +55,7 @@ function rebuildRow({ fold, glueFailures }: Metrics): GraphWidget[] {
   const row = [];
   if (fold) {
     row.push(
+      graph('Build age', fold.buildAge),
       graph('Folded events', fold.events),
       graph('Fold duration', fold.duration),
       graph('Fold failures', fold.errors, fold.outgrown),

@@ -2,7 +2,7 @@ import { Duration, Size } from 'aws-cdk-lib';
 import { Rule, RuleTargetInput, Schedule } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
-import type * as lambda from 'aws-cdk-lib/aws-lambda';
+import * as lambda from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, type LogGroupProps } from 'aws-cdk-lib/aws-logs';
 import { EventType, type IBucket } from 'aws-cdk-lib/aws-s3';
 import { LambdaDestination } from 'aws-cdk-lib/aws-s3-notifications';
@@ -22,6 +22,9 @@ export const RECONCILE_INTERVAL = Duration.minutes(5);
 
 const QUERY_MEMORY_MB = 1024;
 
+/** Lambda would end a long load after about 16 invocations. Each moves a checkpoint, so it ends. */
+const CONTINUES_ITSELF = { recursiveLoop: lambda.RecursiveLoop.ALLOW };
+
 export interface FunctionsProps {
   readonly indexName: string;
   readonly config: string;
@@ -35,6 +38,7 @@ export interface FunctionsProps {
     readonly storage: StreamStorage;
     readonly mapping: Mapping;
     readonly fold: FoldOptions | false;
+    readonly batchingWindow?: Duration;
   };
 }
 
@@ -61,12 +65,14 @@ export class Functions extends Construct {
       description: 'Fills the inactive table from a generation',
       memorySize: 2048,
       timeout: Duration.minutes(15),
+      ...CONTINUES_ITSELF,
     });
     this.swap = this.addFunction('swap', {
       description: 'Validates a filled table and makes it the active one',
       // With a stream it also replays the journal, which takes a whole core and long steps.
       memorySize: props.stream ? 2048 : 1024,
       timeout: Duration.minutes(props.stream ? 15 : 5),
+      ...CONTINUES_ITSELF,
     });
     this.query = this.addFunction('query', {
       description: 'Answers the HTTP API',
@@ -85,7 +91,7 @@ export class Functions extends Construct {
         timeout: Duration.minutes(1),
         environment: { SPARSE_INDEX_MAPPING: JSON.stringify(props.stream.mapping) },
       });
-      addStreamTrigger(this.streamDelta, props.stream.storage);
+      addStreamTrigger(this.streamDelta, props.stream.storage, props.stream.batchingWindow);
     }
     this.failures = this.addFailureQueue();
     this.sendFailuresToQueue(this.loader);

@@ -54,6 +54,7 @@ export function metricsOf(
       lost: streamDelta.metric('DestinationDeliveryFailures', sum),
     },
     fold: fold && {
+      buildAge: embedded('BuildAgeSeconds', Stats.MAXIMUM),
       events: embedded('FoldedEvents', Stats.SUM),
       outgrown: embedded('FoldOutgrown', Stats.MAXIMUM),
       errors: fold.metricErrors(sum),

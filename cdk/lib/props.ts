@@ -82,6 +82,13 @@ export interface SparseIndexProps {
   readonly maxIndexAge?: Duration;
 
   /**
+   * The age of the last build that raises an alarm, where a fold keeps renewing the generation.
+   *
+   * @default Duration.days(8)
+   */
+  readonly maxBuildAge?: Duration;
+
+  /**
    * The API's 99th percentile latency that raises an alarm.
    *
    * @default Duration.seconds(3)

@@ -51,6 +51,7 @@ export class SparseIndex extends Construct {
     const stream = props.stream && {
       mapping: mappingOf(props.stream),
       fold: props.stream.fold ?? {},
+      batchingWindow: props.stream.batchingWindow,
       function: functionName(indexName, 'stream-delta'),
       storage: new StreamStorage(this, 'Stream', {
         stream: props.stream,
@@ -111,6 +112,7 @@ export class SparseIndex extends Construct {
       indexName,
       metrics,
       maxIndexAge: props.maxIndexAge ?? Duration.hours(26),
+      maxBuildAge: props.maxBuildAge ?? Duration.days(8),
       maxLatency: props.maxLatency ?? Duration.seconds(3),
       topic: props.alarmTopic,
     });

@@ -76,6 +76,14 @@ export interface StreamOptions {
   readonly lanes?: number;
 
   /**
+   * How long Lambda gathers a shard's records into one batch, in whole seconds from 0 to 120. A
+   * longer window costs less, and events count that much later.
+   *
+   * @default Duration.seconds(1)
+   */
+  readonly batchingWindow?: Duration;
+
+  /**
    * How long the journal and the deltas are kept, in whole days from 2 to 365. A generation stays
    * live for this long, and can be made live only if it is complete until less long ago.
    *
@@ -101,7 +109,8 @@ export interface FoldOptions {
   readonly schedule?: Schedule;
 
   /**
-   * The function's memory, from 512 to 10,240. Lambda gives it processors in proportion.
+   * The function's memory, from 512 to 10,240. Lambda gives it processors in proportion. A new
+   * account allows only 3,008.
    *
    * @default 3008
    */

@@ -3,7 +3,11 @@ import * as lambda from 'aws-cdk-lib/aws-lambda';
 import type { StreamStorage } from './stream-storage';
 
 /** Has Lambda hand the stream's records to `handler`, whose role must already allow that. */
-export function addStreamTrigger(handler: lambda.Function, storage: StreamStorage): void {
+export function addStreamTrigger(
+  handler: lambda.Function,
+  storage: StreamStorage,
+  batchingWindow = Duration.seconds(1),
+): void {
   storage.sourceTable?.encryptionKey?.grantDecrypt(handler);
   handler.addEventSourceMapping('Trigger', {
     eventSourceArn: storage.streamArn,
@@ -12,7 +16,7 @@ export function addStreamTrigger(handler: lambda.Function, storage: StreamStorag
     startingPosition: lambda.StartingPosition.TRIM_HORIZON,
     batchSize: 1000,
     // Each batch is a write to S3, and without a window a shard has four batches a second.
-    maxBatchingWindow: Duration.seconds(1),
+    maxBatchingWindow: batchingWindow,
     reportBatchItemFailures: true,
     // No bisecting: bad records are set aside, so a failure is one that each half would meet too.
     retryAttempts: 10,

@@ -4,6 +4,8 @@ import { checkKeys, checkRange } from './checks';
 import type { FoldOptions, StreamOptions } from './stream-props';
 
 const MAX_LANES = 16;
+/** Lambda allows 300, but that would raise the alarm for a stream that lags. */
+const MAX_WINDOW_SECONDS = 120;
 /** A nightly build needs a journal that reaches back over more than a day. */
 const MIN_RETENTION_DAYS = 2;
 const MAX_RETENTION_DAYS = 365;
@@ -24,6 +26,7 @@ export const STREAM_KEYS: (keyof StreamOptions)[] = [
   'timeFormat',
   'where',
   'lanes',
+  'batchingWindow',
   'retention',
   'fold',
 ];
@@ -32,7 +35,7 @@ export const FOLD_KEYS: (keyof FoldOptions)[] = ['schedule', 'memoryMb', 'diskMb
 /** Checks all but the mapping, which `mappingOf` does. */
 export function validateStream(stream: StreamOptions): void {
   checkKeys('stream', stream, STREAM_KEYS);
-  const { table, streamArn, lanes, retention, fold } = stream;
+  const { table, streamArn, lanes, batchingWindow, retention, fold } = stream;
   if (table && streamArn !== undefined) {
     throw new Error('give stream.table or stream.streamArn, not both');
   }
@@ -44,6 +47,10 @@ export function validateStream(stream: StreamOptions): void {
     );
   }
   if (lanes !== undefined) checkRange('stream.lanes', lanes, 1, MAX_LANES);
+  if (batchingWindow !== undefined) {
+    const seconds = batchingWindow.toSeconds({ integral: false });
+    checkRange('the seconds of stream.batchingWindow', seconds, 0, MAX_WINDOW_SECONDS);
+  }
   if (retention !== undefined) {
     const days = retention.toDays({ integral: false });
     checkRange('the days of stream.retention', days, MIN_RETENTION_DAYS, MAX_RETENTION_DAYS);

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { test } from 'node:test';
-import { Template } from 'aws-cdk-lib/assertions';
-import { appStack, EVERY_OPTION } from './support/synth';
+import { Annotations, Match, Template } from 'aws-cdk-lib/assertions';
+import { appStack, EVERY_OPTION, tempFolder } from './support/synth';
 import { alarmNamed, flatten, functionNamed, propertiesOf } from './support/template';
 
 test('the outputs name the API, the bucket and the index', () => {
@@ -24,6 +25,7 @@ test('every context key reaches the template', () => {
   assert.equal(JSON.parse(flatten(Environment.Variables.SPARSE_INDEX_CONFIG)).maxShrinkPercent, 20);
 
   assert.equal(alarmNamed(template, 'ads-index-too-old').Threshold, 5400);
+  assert.equal(alarmNamed(template, 'ads-build-too-old').Threshold, 172_800);
   assert.equal(alarmNamed(template, 'ads-api-latency').Threshold, 250);
   for (const [type, properties] of Object.entries({
     'AWS::ApiGatewayV2::Authorizer': {
@@ -62,7 +64,6 @@ const REFUSED: [Record<string, string>, RegExp][] = [
   [{ rateLimit: 'fast' }, /rateLimit must be a number/],
   [{ logRetentionDays: '8' }, /logRetentionDays must be one of 1, 3, 5, 7, 14/],
   [{ jwtTenantClaim: 'tenants' }, /needs both context jwtIssuer and jwtAudience/],
-  [{ jwtTenantsClaim: 'tenants' }, /jwtTenantsClaim is none of/],
 ];
 
 for (const [context, message] of REFUSED) {
@@ -70,3 +71,51 @@ for (const [context, message] of REFUSED) {
     assert.throws(() => appStack(context), message);
   });
 }
+
+const MEANT = {
+  'use alarmTopicArn': ['alarmTopic', 'alarmTopicARN', 'alarm-topic', 'alrmTopicArn', 'alarmEmail'],
+  'use logRetentionDays': ['logRetention', 'logRetensionDays', 'LOG_RETENTION_DAYS'],
+  'use maxIndexAgeHours': ['maxIndexAge', 'maxIndexAgeDays'],
+  'use maxBuildAgeHours': ['maxBuildAge'],
+  'use maxLatencyMs': ['maxLatency', 'maxLatencySeconds'],
+  'use rateLimit and burstLimit': ['throttle', 'throttle.rateLimit'],
+  'use rateLimit': ['rateLimt'],
+  'use jwtIssuer and jwtAudience': ['jwt', 'jwtSecret'],
+  'use jwtTenantClaim': ['jwtTenantsClaim', 'tenantClaim', 'jwt.tenantClaim'],
+  'use jwtScopes': ['scopes', 'jwtScope'],
+  'use corsOrigins': ['cors', 'corsOrigin'],
+  'use architecture': ['arch'],
+  'use stream': ['straem', 'streams'],
+  'use stackName': ['stackname'],
+  'inside context stream, which is JSON': ['lanes', 'stream.lanes', 'retentionDays', 'memoryMb'],
+  'inside context glueBuild, which is JSON': ['workers', 'glueBuildPaths'],
+};
+
+for (const [advice, keys] of Object.entries(MEANT)) {
+  test(`${keys.join(', ')}: ${advice}`, () => {
+    for (const key of keys) {
+      assert.throws(() => appStack({ [key]: '7' }), new RegExp(`context ${key} .*${advice}$`));
+    }
+  });
+}
+
+test("the CDK's own keys pass, and another tool's get a warning", () => {
+  const own = { '@aws-cdk/core:checkSecretUsage': true, 'acknowledged-issue-numbers': [1] };
+  const stack = appStack({ ...own, team: 'ads', env: 'prod', stage: 'beta' });
+  const warnings = Annotations.fromStack(stack).findWarning('*', Match.stringLikeRegexp('context'));
+  assert.deepEqual(
+    warnings.map(({ entry }) => entry.data),
+    ['team', 'env', 'stage'].map((key) => `context ${key} is not a setting, and has no effect`),
+  );
+});
+
+test('a wrong setting prints its message and nothing else', () => {
+  const { status, stderr } = spawnSync(process.execPath, ['--import', 'tsx', 'app/main.ts'], {
+    env: { CDK_CONTEXT_JSON: '{"rateLimit": "fast"}', CDK_OUTDIR: tempFolder() },
+    encoding: 'utf8',
+  });
+  assert.deepEqual(
+    [status, stderr],
+    [1, 'error: context rateLimit must be a number, not "fast"\n'],
+  );
+});

@@ -44,6 +44,11 @@ test('the functions and the command line read the same configuration', () => {
   });
 });
 
+test('only the functions that continue themselves may be invoked in a loop', () => {
+  const loop = (kind: string) => functionNamed(template, `shop-${kind}`).RecursiveLoop;
+  assert.deepEqual(['loader', 'swap', 'query'].map(loop), ['Allow', 'Allow', undefined]);
+});
+
 test('a new manifest invokes the loader', () => {
   const { NotificationConfiguration } = propertiesOf(template, 'Custom::S3BucketNotifications');
   const [trigger, ...others] = NotificationConfiguration.LambdaFunctionConfigurations;

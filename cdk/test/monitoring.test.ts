@@ -54,6 +54,8 @@ const CONDITIONS = {
   'batches-lost':
     'Sum(AWS/Lambda DestinationDeliveryFailures <FunctionsstreamdeltaFunction>)' +
     ' > 0 for 1 x 300 s, missing: notBreaching',
+  'build-too-old':
+    'Maximum(SparseIndex BuildAgeSeconds shop) > 691200 for 1 x 300 s, missing: ignore',
   'fold-outgrown': 'Maximum(SparseIndex FoldOutgrown shop) > 0 for 1 x 300 s, missing: ignore',
   'fold-failed':
     'Sum(AWS/Lambda Errors <FunctionsfoldFunction>) > 0 for 1 x 3600 s, missing: ignore',
@@ -91,6 +93,7 @@ test('the dashboard shows every metric that the functions emit', () => {
   const shown = [...body.matchAll(/"SparseIndex","(\w+)","Index","shop"/g)].map(([, name]) => name);
   assert.deepEqual(shown.sort(), [
     'Activations',
+    'BuildAgeSeconds',
     'DiscardedBatches',
     'FoldOutgrown',
     'FoldedEvents',

@@ -139,8 +139,17 @@ test('the command line finds the mapping beside the configuration of the functio
   assert.deepEqual(config, variable(template, 'SPARSE_INDEX_CONFIG'));
 });
 
+test('the batching window is a setting', () => {
+  for (const batchingWindowSeconds of [0, 6]) {
+    const template = Template.fromStack(appStack({ stream: { batchingWindowSeconds } }));
+    const { MaximumBatchingWindowInSeconds } = propertiesOf(template, TRIGGER);
+    assert.equal(MaximumBatchingWindowInSeconds, batchingWindowSeconds);
+  }
+});
+
 const REFUSED: [object, RegExp][] = [
   [{ lanes: 0 }, /lanes must be a whole number from 1 to 16, not 0/],
+  [{ batchingWindow: Duration.minutes(3) }, /batchingWindow must be a whole number from 0 to 120/],
   [{ lanes: 17 }, /from 1 to 16/],
   [{ retention: Duration.days(1) }, /retention must be a whole number from 2 to 365, not 1/],
   [{ retention: Duration.hours(60) }, /not 2.5/],

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from py4j.protocol import Py4JError
 
-from sparse_index_spark import arguments, report
+from sparse_index_spark import arguments, glue, report
 from sparse_index_spark.errors import BuildError, UsageError
 from sparse_index_spark.job import Job
 from sparse_index_spark.options import Options
@@ -25,12 +25,16 @@ def exit_status(run: Callable[[], None]) -> int:
     try:
         run()
     except (Py4JError, ConnectionError):
-        report.note(f"error: {JAVA_IS_GONE}")
-        return 1
+        return _fail(JAVA_IS_GONE, 1)
     except (BuildError, OSError) as error:
-        report.note(f"error: {error}")
-        return 2 if isinstance(error, UsageError) else 1
+        return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     return 0
+
+
+def _fail(cause: str, status: int) -> int:
+    report.note(f"error: {cause}")
+    glue.fail_run(cause)
+    return status
 
 
 def _build(options: Options) -> None:

@@ -1,7 +1,8 @@
-"""Takes the job's own command line out of the one that AWS Glue passes."""
+"""What AWS Glue changes: the command line that it passes, and how a run must fail."""
 
 import json
 import re
+import sys
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 
@@ -19,11 +20,23 @@ GLUE_FLAG = re.compile(
 )
 
 
+class RunFailedError(Exception):
+    """Ends a run on Glue, with the text that becomes the run's `ErrorMessage`."""
+
+
+def fail_run(cause: str) -> None:
+    """Raise if this is a run on Glue, which would report an exit only as "SystemExit: 1"."""
+    if _is_on_glue(sys.argv):
+        raise RunFailedError(cause) from None
+
+
+def _is_on_glue(given: Sequence[str]) -> bool:
+    return any(_flag(group) == "--JOB_RUN_ID" for group in _by_flag(given))
+
+
 def own_arguments(given: Sequence[str], own_flags: Collection[str]) -> list[str]:
     """Drop Glue's flags with their values, and unpack `--arguments`."""
-    groups = _by_flag(given)
-    is_on_glue = any(_flag(group) == "--JOB_RUN_ID" for group in groups)
-    rest = [word for group in groups for word in _without_glue(group)]
+    rest = [word for group in _by_flag(given) for word in _without_glue(group)]
     groups = _by_flag(rest)
     packed = next((group for group in groups if _flag(group) == "--arguments"), None)
     if packed is None:
@@ -31,7 +44,7 @@ def own_arguments(given: Sequence[str], own_flags: Collection[str]) -> list[str]
     groups.remove(packed)
     for flag in map(_flag, groups):
         # Glue's releases add flags that it does not document, which must not break a schedule.
-        if not is_on_glue or get_close_matches(flag, own_flags, cutoff=0.8):
+        if not _is_on_glue(given) or get_close_matches(flag, own_flags, cutoff=0.8):
             raise UsageError(f"--arguments is the whole command line; move {quote(flag)} into it")
     return _unpack(" ".join(packed).removeprefix("--arguments").removeprefix("="))
 

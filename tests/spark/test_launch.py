@@ -55,6 +55,13 @@ def test_without_java_the_error_says_so(tmp_path: Path) -> None:
     )
 
 
+def test_on_glue_a_failure_is_an_exception_with_its_cause(tmp_path: Path) -> None:
+    command = [sys.executable, ROOT / "spark" / "build.py", tmp_path, "--dry-run", "--horizn=7"]
+    done = subprocess.run([*command, "--JOB_RUN_ID", "jr_1"], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "RunFailedError: unrecognized arguments: --horizn=7" in done.stderr.splitlines()[-1]
+
+
 def test_without_boto3_a_stack_is_given_by_its_bucket(
     lake: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:

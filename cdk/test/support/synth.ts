@@ -71,6 +71,7 @@ export const EVERY_OPTION = {
   burstLimit: '10',
   maxShrinkPercent: '20',
   maxIndexAgeHours: '1.5',
+  maxBuildAgeHours: '48',
   maxLatencyMs: '250',
   alarmTopicArn: 'arn:aws:sns:us-east-1:111122223333:alarms',
   logRetentionDays: '7',

@@ -26,9 +26,13 @@ use crate::{
 const MAX_FILE_BYTES: u64 = 256 << 20;
 const FILES_AT_ONCE: usize = 3;
 
-/// One write to the table, and later one read of validation, has about this much.
+/// The tenants of one page of the tenant list, which validation reads together, have about this
+/// much.
 const TENANTS_PER_STEP: usize = 1_000;
 const BYTES_PER_STEP: u64 = 4 << 20;
+/// A tenant's pages share a key, and DynamoDB takes 1,000 KB a second for one key. So a step with
+/// a large tenant is written in parts of about four seconds.
+const BYTES_PER_WRITE: usize = 4 << 20;
 
 impl Run {
     /// Takes the job from its stage to validation, keeping `job` fit to be checkpointed.
@@ -36,11 +40,11 @@ impl Run {
         let manifest = Arc::new(manifest_of(&self.store, &job.slot.summary).await?);
         if let Stage::Verifying { files } = &mut job.stage {
             verify_files(&self.store, &manifest, files, || self.check_time()).await?;
-            job.stage = Stage::Filling { file: 0, tenants: 0 };
+            job.stage = Stage::Filling { file: 0, tenants: 0, pages: 0 };
         }
-        if let Stage::Filling { file, tenants } = job.stage {
+        if let Stage::Filling { file, tenants, pages } = job.stage {
             self.give_up_standby(job).await?;
-            self.write_pages(job, &manifest, (file, tenants), report).await?;
+            self.write_pages(job, &manifest, (file, tenants, pages), report).await?;
             job.stage = Stage::Sealing { cursor: None };
         }
         while let Stage::Sealing { cursor } = &mut job.stage {
@@ -69,7 +73,7 @@ impl Run {
         &self,
         job: &mut Job,
         manifest: &Arc<Manifest>,
-        (first_file, mut written): (usize, usize),
+        (first_file, mut written, mut pages_ahead): (usize, usize, usize),
         report: &mut Report,
     ) -> Result<(), Stop> {
         let positions = |layer| (0..manifest.files_of(layer).len()).map(move |at| (layer, at));
@@ -86,19 +90,27 @@ impl Run {
         while let Some((file, layer, tenants)) = files.next().await {
             let mut tenants = tenants?.into_iter().skip(written).peekable();
             while tenants.peek().is_some() {
-                let (summaries, mut pages) = take_step(&mut tenants);
+                let (summaries, pages) = take_step(&mut tenants);
+                let mut rest = pages.into_iter().skip(pages_ahead);
+                let mut pages = take_write(&mut rest);
+                while rest.len() > 0 {
+                    pages_ahead += pages.len();
+                    self.put(job, pages, report).await?;
+                    job.stage = Stage::Filling { file, tenants: written, pages: pages_ahead };
+                    self.check_time()?;
+                    pages = take_write(&mut rest);
+                }
                 let horizon = manifest.summary.horizon_days;
                 let list =
                     page::pack_tenant_list(layer, horizon, job.slot.list_pages(layer), &summaries)
                         .map_err(|error| Stop::Refused(error.to_string()))?;
                 let list_pages = list.len() as u32;
                 pages.extend(list);
-                report.pages_written += pages.len() as u64;
-                self.store.tables.put(&job.slot, pages).await?;
+                self.put(job, pages, report).await?;
 
-                written += summaries.len();
+                (written, pages_ahead) = (written + summaries.len(), 0);
                 job.slot.add_list_pages(layer, list_pages);
-                job.stage = Stage::Filling { file, tenants: written };
+                job.stage = Stage::Filling { file, tenants: written, pages: 0 };
                 self.check_time()?;
             }
             written = 0;
@@ -108,6 +120,11 @@ impl Run {
             }
         }
         Ok(())
+    }
+
+    async fn put(&self, job: &Job, pages: Vec<Page>, report: &mut Report) -> Result<(), Stop> {
+        report.pages_written += pages.len() as u64;
+        Ok(self.store.tables.put(&job.slot, pages).await?)
     }
 }
 
@@ -132,6 +149,17 @@ fn take_step(tenants: &mut impl Iterator<Item = PackedTenant>) -> (Vec<TenantSum
         }
     }
     (summaries, pages)
+}
+
+fn take_write(rest: &mut impl Iterator<Item = Page>) -> Vec<Page> {
+    let (mut pages, mut bytes) = (Vec::new(), 0);
+    while bytes < BYTES_PER_WRITE
+        && let Some(page) = rest.next()
+    {
+        bytes += page.packed_bytes();
+        pages.push(page);
+    }
+    pages
 }
 
 pub(crate) async fn manifest_of(store: &Store, expected: &Summary) -> Result<Manifest, Stop> {

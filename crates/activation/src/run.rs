@@ -1,6 +1,6 @@
 //! One invocation of the loader or of swap: take the lease, work, and record how far it came.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
 use sparse_index_core::GenerationId;
@@ -239,9 +239,13 @@ impl Run {
 
     /// Called after each step, so that every run makes progress.
     pub(crate) fn check_time(&self) -> std::result::Result<(), Stop> {
-        match self.deadline {
-            Some(deadline) if self.clock.now() + RESERVE >= deadline => Err(Stop::OutOfTime),
-            _ => Ok(()),
-        }
+        self.time_left().map(drop)
+    }
+
+    /// How long it is until the run must checkpoint.
+    pub(crate) fn time_left(&self) -> std::result::Result<Duration, Stop> {
+        let Some(deadline) = self.deadline else { return Ok(Duration::MAX) };
+        let left = deadline.duration_since(self.clock.now()) - RESERVE;
+        left.is_positive().then(|| left.unsigned_abs()).ok_or(Stop::OutOfTime)
     }
 }

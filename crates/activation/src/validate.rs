@@ -1,6 +1,6 @@
 //! Swap's stage: read a table back, as a query would, and compare it with the manifest.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream};
 use sparse_index_core::{
@@ -12,6 +12,7 @@ use sparse_index_service::{
     query::{Damage, QueryError, View},
     store::{self, Store},
 };
+use tokio::time::timeout;
 
 use crate::{
     Run,
@@ -27,14 +28,14 @@ impl Run {
         let Stage::Validating { list_page, totals } = &mut job.stage else {
             return Err(Stop::Superseded);
         };
-        read_back(&self.store, &job.slot, list_page, totals, || self.check_time()).await
+        read_back(&self.store, &job.slot, list_page, totals, || self.time_left()).await
     }
 }
 
 /// Reads all of an active slot's pages and files, and says what is wrong with them, if anything.
 pub async fn check_active(store: &Store, slot: &Slot) -> store::Result<Option<String>> {
     let check = async {
-        read_back(store, slot, &mut 0, &mut Totals::default(), || Ok(())).await?;
+        read_back(store, slot, &mut 0, &mut Totals::default(), || Ok(Duration::MAX)).await?;
         verify_files(store, &manifest_of(store, &slot.summary).await?, &mut 0, || Ok(())).await
     };
     match check.await {
@@ -49,7 +50,7 @@ async fn read_back(
     slot: &Slot,
     list_page: &mut u32,
     totals: &mut Totals,
-    after_each: impl Fn() -> Result<(), Stop>,
+    time_left: impl Fn() -> Result<Duration, Stop>,
 ) -> Result<(), Stop> {
     let view = Arc::new(View::new(slot.clone(), store.tables.clone(), 0));
     let numbers = |layer| (0..slot.list_pages(layer)).map(move |number| (layer, number));
@@ -58,10 +59,12 @@ async fn read_back(
     let mut sums = stream::iter(pages)
         .map(|(layer, number)| in_background(sum_list_page(view.clone(), layer, number)))
         .buffered(LIST_PAGES_AT_ONCE);
-    while let Some(sum) = sums.next().await {
+    // A large tenant may outlast the reserve. It is then left to the next run, whose first it is.
+    let mut patience = Duration::MAX;
+    while let Some(sum) = timeout(patience, sums.next()).await.map_err(|_| Stop::OutOfTime)? {
         *totals += sum?;
         *list_page += 1;
-        after_each()?;
+        patience = time_left()?;
     }
     let mut expected = slot.summary.totals;
     slot.summary.extras.iter().for_each(|extras| expected += extras.totals);

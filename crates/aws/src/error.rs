@@ -17,6 +17,9 @@ pub enum OpenError {
          AWS_SECRET_ACCESS_KEY, or run `aws sso login`"
     )]
     NoCredentials(#[source] Box<dyn Error + Send + Sync>),
+    /// The pool of connections refused its settings.
+    #[error("the HTTP client for AWS cannot be set up")]
+    NoClient(#[source] Box<dyn Error + Send + Sync>),
     /// No stack could have this name.
     #[error("{0:?} is not a stack's name, which has only letters, digits, `-` and `_`")]
     InvalidName(String),

@@ -17,6 +17,7 @@ mod prefix;
 mod requests;
 mod s3;
 mod sdk;
+mod sockets;
 mod stack;
 mod stream_config;
 mod tables;

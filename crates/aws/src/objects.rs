@@ -8,7 +8,7 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use sparse_index_service::store::{Result, StoreError};
 
-use crate::{OpenError, error::explain, s3, sdk};
+use crate::{OpenError, error::explain, s3, sdk, sockets};
 
 /// Lists objects in any bucket that the caller may read.
 #[derive(Clone, Debug)]
@@ -41,6 +41,7 @@ impl S3Objects {
     pub async fn connect_with(sdk: SdkConfig) -> std::result::Result<S3Objects, OpenError> {
         sdk::region(&sdk)?;
         sdk::check_credentials(&sdk).await?;
+        let sdk = sockets::within_budget(sdk)?;
         Ok(S3Objects { s3: s3::client(&sdk), sdk })
     }
 

@@ -6,7 +6,7 @@ use sparse_index_service::store::{self, Control, Deltas, Live, Store, StoreError
 
 use crate::{
     Backlog, Config, OpenError, control::ControlItem, deltas::DeltaTable, error::explain,
-    generations::Bucket, journal::S3Journal, patience::Patience, pointer, requests, sdk,
+    generations::Bucket, journal::S3Journal, patience::Patience, pointer, requests, sdk, sockets,
     tables::IndexTables,
 };
 
@@ -15,6 +15,7 @@ const CONFIG_VARIABLE: &str = "SPARSE_INDEX_CONFIG";
 /// A deployed index.
 ///
 /// Each method makes only the clients that it needs, so a binary links only the services it calls.
+/// They all share one budget of sockets, so a process should open its stack once.
 #[derive(Clone, Debug)]
 pub struct Stack {
     config: Arc<Config>,
@@ -34,6 +35,7 @@ impl Stack {
         }
         let region = sdk::region(&sdk)?.to_string();
         sdk::check_credentials(&sdk).await?;
+        let sdk = sockets::within_budget(sdk)?;
         let ssm = aws_sdk_ssm::Client::new(&Patience::BRIEF.apply(&sdk));
         let json = pointer::read_parameter(&ssm, &format!("/sparse-index/{name}/config"))
             .await
@@ -47,7 +49,7 @@ impl Stack {
         let json =
             env::var(CONFIG_VARIABLE).map_err(|_| OpenError::NotConfigured(CONFIG_VARIABLE))?;
         let config = Arc::new(json.parse()?);
-        let sdk = sdk::load().await;
+        let sdk = sockets::within_budget(sdk::load().await)?;
         sdk::region(&sdk)?;
         Ok(Stack { config, sdk })
     }

@@ -26,6 +26,8 @@ pub fn init_logs() {
 pub enum Metric {
     /// The time since the active generation's build began.
     IndexAgeSeconds,
+    /// The time since the build behind the active generation's folds began.
+    BuildAgeSeconds,
     /// Generations made active.
     Activations,
     /// Generations turned down.
@@ -61,6 +63,7 @@ impl Metric {
     pub fn record(self, index: &str, value: u64) {
         let (name, unit) = match self {
             Metric::IndexAgeSeconds => ("IndexAgeSeconds", "Seconds"),
+            Metric::BuildAgeSeconds => ("BuildAgeSeconds", "Seconds"),
             Metric::Activations => ("Activations", "Count"),
             Metric::GenerationRefused => ("GenerationRefused", "Count"),
             Metric::ItemsWritten => ("ItemsWritten", "Count"),

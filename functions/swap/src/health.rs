@@ -3,6 +3,7 @@
 use functions_common::Worker;
 use sparse_index_activation::Run;
 use sparse_index_aws::telemetry::Metric;
+use sparse_index_core::{GenerationId, manifest::Summary};
 use sparse_index_service::{Status, store};
 
 /// One page of a listing.
@@ -11,9 +12,10 @@ const MOST_BATCHES_COUNTED: usize = 1_000;
 pub async fn record(worker: &Worker, run: &Run) -> store::Result<()> {
     let (state, now) = (run.store.control.read().await?, run.clock.now());
     if let Some(active) = Status::new(state, now).active {
-        let age = now.duration_since(active.summary.generation.started());
-        worker.record(Metric::IndexAgeSeconds, age.as_secs().max(0).unsigned_abs());
+        let age = |of: &GenerationId| now.duration_since(of.started()).as_secs().max(0) as u64;
+        worker.record(Metric::IndexAgeSeconds, age(&active.summary.generation));
         if run.store.live.is_some() {
+            worker.record(Metric::BuildAgeSeconds, age(&last_build(&active.summary)));
             worker.record(Metric::NotLive, (active.live != Some(true)).into());
             if let Some(reason) = active.not_live_reason {
                 tracing::warn!("the index is not live: {reason}");
@@ -25,4 +27,12 @@ pub async fn record(worker: &Worker, run: &Run) -> store::Result<()> {
         worker.record(Metric::DiscardedBatches, batches.len() as u64);
     }
     Ok(())
+}
+
+/// The full build that made the repeats and paths, or else the build that folds have added to.
+fn last_build(Summary { generation, extras, .. }: &Summary) -> GenerationId {
+    match extras {
+        Some(extras) => extras.built_by.clone(),
+        None => generation.family().parse().unwrap_or_else(|_| generation.clone()),
+    }
 }

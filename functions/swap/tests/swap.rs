@@ -159,3 +159,18 @@ async fn an_event_that_is_not_understood_changes_nothing() {
     }
     assert_eq!(index.settled().await, generation_id(2));
 }
+
+#[tokio::test]
+async fn a_fold_renews_the_age_of_the_index_but_not_that_of_its_build() {
+    let mut index = Index::on(FakeAws::with_stream().await, 1).await;
+    let fold = generation_id(1).fold(SystemClock.now());
+    index.upload(fold.clone(), 10).await;
+    index.run.load().await.unwrap();
+    let outcome = index.swap.invoke(&event("swap-reconcile")).await.unwrap();
+    assert_eq!(outcome["activated"], json!(fold));
+
+    let [index_age, build_age] =
+        ["IndexAgeSeconds", "BuildAgeSeconds"].map(|name| index.swap.metric(name)[0]);
+    let between = fold.started().duration_since(generation_id(1).started()).as_secs();
+    assert!((build_age - index_age).abs_diff(between.unsigned_abs()) <= 1);
+}

@@ -1,3 +1,6 @@
+use std::{iter, time::Duration};
+
+use futures::future::try_join_all;
 use serde_json::json;
 use sparse_index_aws::{Config, S3Objects, Stack};
 use sparse_index_fake_aws::{CONFIG, FakeAws, Fault, NAME};
@@ -44,4 +47,18 @@ async fn waking_invokes_each_function_with_its_action() {
         ("/2015-03-31/functions/test-swap/invocations", &json!({"action": "reconcile"})),
     ];
     assert_eq!(woken, expected);
+}
+
+#[tokio::test]
+async fn all_clients_of_a_stack_share_one_budget_of_sockets() {
+    let aws = FakeAws::with_stream().await;
+    let stack = aws.stack().await;
+    let tables = [stack.store().live.unwrap().deltas, stack.store().live.unwrap().deltas];
+    aws.inject("Query", iter::repeat_n(Fault::Slow(Duration::from_secs(1)), 300));
+
+    let reads = tables.iter().cycle().take(300).map(|table| table.last("epoch:Delta"));
+    assert_eq!(try_join_all(reads).await.unwrap(), vec![None; 300]);
+    assert_eq!(aws.take_calls("Query").len(), 300);
+    let most_at_once = aws.state().most_at_once;
+    assert!((2..=128).contains(&most_at_once), "{most_at_once} calls were under way at once");
 }

@@ -99,6 +99,13 @@ pub struct Opening {
 pub enum Replayed {
     /// The generation's own waiting events come first.
     Nothing,
+    /// Some of those.
+    Waiting {
+        /// The files of them that are done.
+        files: usize,
+        /// In the next file, the events up to this tenant and user are done too.
+        user: Option<(String, String)>,
+    },
     /// Some of the journal.
     Journal {
         /// The keys up to and including this one.
@@ -106,9 +113,21 @@ pub enum Replayed {
         /// The batches from this key on saw the epoch open. Without such an end, a busy stream
         /// could outrun its replay.
         end: Option<String>,
+        /// What is done of the batches after `through`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        part: Option<ReplayedPart>,
     },
     /// All that was journalled before the epoch opened.
     Everything,
+}
+
+/// Some users' events in a stretch of the journal.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ReplayedPart {
+    /// The last tenant and user.
+    pub user: (String, String),
+    /// The key of the last batch.
+    pub batch: String,
 }
 
 /// An epoch that has been replaced.

@@ -10,7 +10,7 @@ mod names;
 
 pub use epoch::{
     CLOCK_MARGIN, Closing, Coverage, Epoch, Failure, GRACE, Liveness, MAX_READER_AGE, NotLive,
-    Opening, Replayed,
+    Opening, Replayed, ReplayedPart,
 };
 pub use items::{DeltaError, EpochItems, Family};
 pub use log::{Entry, Log};

@@ -25,6 +25,7 @@ REPEATS = 5
 WARM_UPS = 2
 ROUND_TRIPS = 2_000
 LOOKUPS = 200_000
+TRUST = ["--trust-sealed", "--trust-unmasked"]
 
 
 def _keys(count: int) -> list[str]:
@@ -83,13 +84,13 @@ def overhead(binary: Path, index: Path) -> Iterator[Row]:
         return time.perf_counter() - started
 
     log = index.with_name("overhead.log")
-    with stub(answer) as url, proxying(binary, url, log, "--partitions", index) as proxy:
+    with stub(answer) as url, proxying(binary, url, log, "--partitions", index, *TRUST) as proxy:
         direct, proxied = (HTTPConnection(urlsplit(to).netloc) for to in (url, proxy.url))
         queries = map(_query, _keys(ROUND_TRIPS))
         added = [ask(proxied, sql) - ask(direct, sql) for sql in queries]
     if log.read_text().count("pruned") != ROUND_TRIPS:
         raise BenchError("the proxy did not rewrite every query")
-    yield "Added by the proxy", _spread(added), "under 2 ms"
+    yield "Added by the proxy, on trust", _spread(added), "under 2 ms"
 
 
 @dataclass(frozen=True)
@@ -114,14 +115,20 @@ class Scan:
 def scanning(binary: Path, server: Server, lake: Path, index: Path) -> Iterator[Row]:
     server.add_table("iot.readings", lake, sensors.COLUMNS, sensors.PARTITIONED_BY)
     queries = list(map(_query, _keys(WARM_UPS + REPEATS)))
-    with proxying(binary, server.url, index.with_name("scan.log"), "--partitions", index) as proxy:
-        pairs = [[Scan.of(sql, way, server) for way in (server, proxy)] for sql in queries]
+    with (
+        proxying(binary, server.url, index.with_name("scan.log"), "--partitions", index) as proxy,
+        proxying(
+            binary, server.url, index.with_name("trust.log"), "--partitions", index, *TRUST
+        ) as trusting,
+    ):
+        ways = {"directly": server, "through the proxy": proxy, "on trust": trusting}
+        rounds = [[Scan.of(sql, way, server) for way in ways.values()] for sql in queries]
         length = len(proxy.rewrite(queries[0])["sql"])
-    if any(direct.rows != proxied.rows for direct, proxied in pairs):
+    if any(scan.rows != direct.rows for direct, *proxied in rounds for scan in proxied):
         raise BenchError("the proxy changed a query's rows")
     read = []
-    for position, way in enumerate(["directly", "through the proxy"]):
-        scans = [pair[position] for pair in pairs[WARM_UPS:]]
+    for position, way in enumerate(ways):
+        scans = [each[position] for each in rounds[WARM_UPS:]]
         read.append(statistics.mean(scan.bytes_read for scan in scans))
         seconds = units.duration(statistics.median(scan.seconds for scan in scans))
         splits = statistics.mean(scan.splits for scan in scans)

@@ -19,9 +19,9 @@ def table(request):
 
 
 @contextmanager
-def indexed(server, lake, table, types, refresh="0s"):
+def indexed(server, lake, table, types, *options, refresh="0s"):
     server.add_table(table, lake, COLUMNS, types)
-    options = ["--partitions", index(lake, table), "--refresh", refresh]
+    options = ["--partitions", index(lake, table), "--refresh", refresh, *options]
     with proxying(BINARY, server.url, lake.with_name("log"), *options) as proxy:
         yield proxy
 
@@ -42,9 +42,21 @@ def test_partitions_added_after_indexing_are_scanned_at_once(server, tmp_path, t
         assert len(rows) == len(added) + 1 and has_read_less
 
 
-def test_a_late_file_is_seen_after_the_next_refresh(server, tmp_path, table):
+@pytest.mark.parametrize("file", [f"{HOURS[1]}/late", f"{HOURS[1]}/a", "dt=2026-06-01/hour=7/a"])
+def test_a_late_file_is_seen_at_once_though_its_time_is_old(server, tmp_path, table, file):
     lake, sql = write_readings(tmp_path / "lake", 0), f"SELECT * FROM {table} WHERE id = {KEY}"
-    with indexed(server, lake, table, {"dt": "date", "hour": "integer"}, "100ms") as proxy:
+    with indexed(server, lake, table, {"dt": "varchar", "hour": "varchar"}) as proxy:
+        assert same_rows(server, proxy, sql) == ([], True)
+        write(lake / file, [KEY])
+        server.sync(table)
+        rows, has_read_less = same_rows(server, proxy, sql)
+        assert len(rows) == 1 and has_read_less
+
+
+def test_on_trust_a_late_file_is_seen_after_the_next_refresh(server, tmp_path, table):
+    lake, sql = write_readings(tmp_path / "lake", 0), f"SELECT * FROM {table} WHERE id = {KEY}"
+    types = {"dt": "date", "hour": "integer"}
+    with indexed(server, lake, table, types, "--trust-sealed", refresh="100ms") as proxy:
         before = proxy.rewrite(sql)["pruned"][0]["scanned"]
         write(lake / HOURS[1] / "late", [KEY])
         wait_for("a refresh", lambda: proxy.rewrite(sql)["pruned"][0]["scanned"] == before + 1)
@@ -61,7 +73,7 @@ def test_a_late_file_is_seen_after_the_next_refresh(server, tmp_path, table):
 
 def test_an_update_by_another_job_counts_from_the_next_query(server, tmp_path, table):
     lake = write_readings(tmp_path / "lake", 0)
-    with indexed(server, lake, table, {"dt": "date", "hour": "integer"}) as proxy:
+    with indexed(server, lake, table, {"dt": "date", "hour": "integer"}, "--trust-sealed") as proxy:
         write(lake / HOURS[1] / "late", [KEY])
         partitions("update", tmp_path / f"{table}.id.index")
         rows, has_read_less = same_rows(server, proxy, f"SELECT * FROM {table} WHERE id = {KEY}")

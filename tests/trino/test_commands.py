@@ -2,14 +2,20 @@
 
 import json
 import os
+import pty
 import subprocess
 from http.client import HTTPConnection
 
 import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.aws.harness.processes import background, free_port, wait_for_port
 
+from .harness.proxy import proxying
+from .harness.stub import stub
 from .lakes import BINARY, HOURS, index, partitions, write, write_readings
 
 
@@ -35,6 +41,50 @@ def test_lookup_prints_the_partitions_that_hold_a_key(lake):
     assert partitions("lookup", by_id, "4", "-5").split() == holders(lake, "id IN (4, -5)")
     assert partitions("lookup", by_tag, "it's 7").split() == holders(lake, "id = 7")
     assert partitions("lookup", by_id, "404") == ""
+
+
+def test_a_float16_column_with_nan_is_no_obstacle(lake):
+    halves = np.array([1, np.nan], np.float16)
+    pq.write_table(pa.table({"half": halves, "id": [98, 99]}), lake / HOURS[0] / "b")
+    assert partitions("lookup", index(lake, "iot.readings"), "99").split() == [HOURS[0]]
+
+
+def test_no_name_commands_the_terminal_or_forges_a_line(tmp_path):
+    hostile = "\x1b[2J\x9b\u202e\nerror: forged"
+    lake, file = tmp_path / f"lake{hostile}", tmp_path / f"index{hostile}"
+    for partition in ("a", "b", hostile):
+        write(lake / f"p={partition}" / "a", [1])
+    (lake / "p=b" / hostile).write_text("not Parquet")
+    table = ["--table", "hive.iot.readings", "--out", file]
+    sql = "SELECT 1 FROM hive.iot.readings WHERE id = 2"
+    calls = [
+        ["build", lake, *table, "--key", hostile],
+        ["build", lake, *table, "--key", "id"],
+        ["update", file, "--json"],
+        ["lookup", file, "1"],
+        ["lookup", file, "1", "--json"],
+        ["lookup", file, hostile],
+        ["rewrite", f"missing{hostile}", sql],
+    ]
+    shown = [(done := attempt("partitions", *call)).stdout + done.stderr for call in calls]
+    with (
+        stub(lambda _: None) as trino,
+        proxying(BINARY, trino, tmp_path / "log", "--partitions", file) as proxy,
+    ):
+        lake.rename(tmp_path / "away")
+        proxy.rewrite(sql)
+    for text in [*shown, proxy.log.read_text()]:
+        assert "forged" in text and not text.startswith("error: forged"), text
+        assert not any(it in text for it in ["\x1b[2J", "\x9b", "\u202e", "\nerror: forged"]), text
+
+
+def test_rewrite_escapes_sql_for_a_terminal_but_not_for_a_pipe(lake):
+    sql = "SELECT\t'\x1b[2J'"
+    call = ["partitions", "rewrite", index(lake, "iot.readings"), sql]
+    screen, terminal = pty.openpty()
+    subprocess.run([BINARY, *call], stdout=terminal, check=True)
+    assert os.read(screen, 100) == b"SELECT\t'\\u{1b}[2J'\r\n"
+    assert attempt(*call).stdout == f"{sql}\n"
 
 
 def test_update_finds_the_lake_from_any_folder(lake, tmp_path):

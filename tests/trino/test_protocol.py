@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from http.client import HTTPConnection, IncompleteRead
 
 import pytest
+import requests
 
-from tests.aws.harness.processes import PATIENCE_SECONDS
+from tests.aws.harness.processes import PATIENCE_SECONDS, wait_for
 
 from .harness.proxy import proxying
 from .harness.stub import stub
-from .lakes import BINARY, index, write_readings
+from .lakes import BINARY, index, partitions, write_readings
 
 SQL = b"SELECT * FROM hive.iot.readings WHERE id = 4"
 
@@ -28,7 +29,8 @@ def before(index_file, tmp_path):
     """Starts the proxy before a stub that gives `answer`."""
 
     @contextmanager
-    def start(answer, *options, tls=None, **environment):
+    def start(answer, *options, tls=None, probes=False, **environment):
+        options += () if probes else ("--trust-unmasked",)
         options = ["--partitions", index_file, "--refresh", "0s", *options]
         with (
             stub(answer, tls) as url,
@@ -101,6 +103,115 @@ def test_links_lead_back_the_way_that_the_client_came(before):
         for headers, origin in [({}, proxy.url), (balancer, "https://sql.example")]:
             page = json.load(send(proxy, body=SQL, headers=headers))
             assert page == {"nextUri": f"{origin}/v1/statement/queued/1"}
+
+
+def test_a_balancers_headers_are_sent_only_to_a_trino_that_takes_them(before):
+    seen, trino_is = [], {"set to process them": False}
+
+    def answer(exchange):
+        seen.append(
+            "X-Forwarded-Proto" in exchange.headers or "X-Forwarded-For" in exchange.headers
+        )
+        refusal = 403 if trino_is["set to process them"] else 406
+        status = 200 if seen[-1] == trino_is["set to process them"] else refusal
+        link = {"nextUri": "http://trino/v1/statement/1", "sql": exchange.body.decode()}
+        exchange.reply(json.dumps(link).encode(), status)
+
+    balancer = {"X-Forwarded-Proto": "https", "X-Forwarded-For": "192.0.2.1", "Host": "sql.example"}
+    with before(answer) as proxy:
+        for _ in range(2):
+            page = json.load(send(proxy, body=b"SELECT 1", headers=balancer))
+            assert page == {"nextUri": "https://sql.example/v1/statement/1", "sql": "SELECT 1"}
+        assert seen == [True, False, False]
+        trino_is["set to process them"] = True
+        statuses = [send(proxy, body=b"SELECT 1", headers=balancer).status for _ in range(2)]
+        assert statuses == [403, 200]
+
+
+def test_spooled_rows_come_through_the_proxy_unless_they_are_in_storage(before, monkeypatch):
+    def segment(uri, home):
+        metadata = {"rowOffset": 0, "rowsCount": 1, "segmentSize": 5}
+        acknowledgement = f"{home}/v1/spooled/ack/1"
+        return {"type": "spooled", "uri": uri, "ackUri": acknowledgement, "metadata": metadata}
+
+    def answer(exchange):
+        home = f"http://{exchange.headers['Host']}"
+        page = {"id": "1", "infoUri": home, "stats": {}}
+        if exchange.command == "POST":
+            page["nextUri"] = f"{home}/v1/statement/1"
+        elif exchange.path == "/v1/statement/1":
+            uris = [f"{home}/v1/spooled/download/1", f"{storage}/bucket/2?signature=a"]
+            page["data"] = {"encoding": "json", "segments": [segment(it, home) for it in uris]}
+            signature = {"rawType": "bigint", "arguments": []}
+            page["columns"] = [{"name": "n", "type": "bigint", "typeSignature": signature}]
+        else:
+            page = [[1]]
+        exchange.reply(json.dumps(page).encode())
+
+    with (
+        stub(lambda exchange: exchange.reply(b"[[2]]")) as storage,
+        before(answer) as proxy,
+        proxy.connect(encoding="json") as connection,
+    ):
+        urls, send_request = [], requests.Session.send
+
+        def record(session, request, **options):
+            urls.append(request.url)
+            return send_request(session, request, **options)
+
+        monkeypatch.setattr(requests.Session, "send", record)
+        assert connection.cursor().execute("SELECT n").fetchall() == [[1], [2]]
+        wait_for("two acknowledgements", lambda: sum("/ack/" in url for url in urls) == 2)
+    others = [url for url in urls if not url.startswith(proxy.url)]
+    assert others == [f"{storage}/bucket/2?signature=a"]
+
+
+def test_a_session_without_a_catalog_may_be_in_any(before, index_file, tmp_path):
+    partitions("build", tmp_path / "lake", "--table=iot.readings", "--key=id", "--out", index_file)
+    sql = SQL.replace(b"hive.", b"")
+    with before(echo) as proxy:
+        assert send(proxy, body=sql).read() == sql
+
+
+@pytest.mark.parametrize(
+    ("table", "is_pruned"),
+    [
+        ({}, True),
+        ({"columns": [{"column": "id", "masks": []}, {"column": "dt", "mask": None}]}, True),
+        ({"columns": [{"column": "id", "masks": ["0"]}]}, False),
+        ({"columns": [{"column": "id", "aLaterNameForAMask": "0"}]}, False),
+        ({"columns": None}, False),
+        ({"catalog": "other"}, False),
+        ({"directlyReferenced": False}, False),
+    ],
+)
+def test_only_a_record_without_masks_lets_a_query_be_pruned(before, table, is_pruned):
+    def answer(exchange):
+        plain = {"catalog": "hive", "schema": "iot", "table": "readings"}
+        plain |= {"directlyReferenced": True, "columns": [{"column": "id"}]}
+        if exchange.path == "/v1/query/probe":
+            exchange.reply(json.dumps({"referencedTables": [plain | table]}).encode())
+        else:
+            exchange.reply(b'{"id": "probe"}' if b"LIMIT 0" in exchange.body else exchange.body)
+
+    with before(answer, probes=True) as proxy:
+        assert (send(proxy, body=SQL).read() != SQL) == is_pruned
+        assert send(proxy, body=SQL, headers={"Authorization": "Negotiate YQ=="}).read() == SQL
+
+
+def test_a_probe_that_stays_queued_is_cancelled(before):
+    cancelled = []
+
+    def answer(exchange):
+        if exchange.command == "DELETE":
+            cancelled.append(exchange.path)
+        queued = b'{"id": "probe", "nextUri": "http://trino/v1/statement/queued/1"}'
+        exchange.reply(SQL if exchange.body == SQL else queued)
+
+    with before(answer, "--trust-sealed", "--check-timeout", "1s", probes=True) as proxy:
+        assert send(proxy, body=SQL).read() == SQL
+        assert wait_for("the cancellation", lambda: cancelled) == ["/v1/statement/queued/1"]
+        assert "pass --trust-unmasked" in proxy.log.read_text()
 
 
 def test_it_talks_to_no_other_server(before):

@@ -26,6 +26,9 @@ PRUNED = [
     "WITH c AS (SELECT id k, count(*) FROM readings GROUP BY 1) SELECT * FROM c WHERE k = 4",
     "WITH readings AS (SELECT v id FROM readings WHERE id = 4) SELECT * FROM readings",
     "SELECT * FROM sensors WHERE v NOT IN (SELECT coalesce(v, 0) FROM readings WHERE id = 4)",
+    "SELECT r.* FROM sensors s LEFT JOIN (readings) r ON r.v = s.v AND r.id = 4",
+    "SELECT id, a.v, b.* FROM (readings a) JOIN readings AS b USING (id) WHERE id = 4",
+    "SELECT (SELECT count(*) FROM readings r WHERE r.id = 4 AND r.v = s.v) FROM sensors s",
     "SELECT * FROM other.readings o JOIN readings r ON o.v = r.v WHERE r.id = 4",
 ]
 UNTOUCHED = [

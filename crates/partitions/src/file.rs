@@ -32,6 +32,12 @@ pub struct Definition {
     pub seal_after_seconds: u32,
 }
 
+impl Definition {
+    pub(crate) fn error(&self, problem: String) -> Error {
+        Error::Lake { lake: self.lake.clone(), problem }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Header {
     #[serde(flatten)]

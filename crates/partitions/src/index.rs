@@ -1,13 +1,15 @@
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    Definition, Error, FileProblem, TableName,
-    file::{Contents, Header},
-    filter::{Filter, Filters},
+    Definition, Error, FileProblem, Lake, TableName,
+    file::{Contents, Header, Partition},
+    filter::{Filter, Filters, quoted},
     key::KeyType,
+    lake::list_partitions,
     segment::{self, Id, Searchable},
 };
 
@@ -15,7 +17,7 @@ use crate::{
 #[derive(Debug)]
 pub struct PartitionIndex {
     header: Header,
-    segments: Vec<Searchable>,
+    segments: Arc<[Searchable]>,
     /// The ids that are in use, ascending.
     live: Vec<Id>,
     /// For each of those, its place among the header's partitions.
@@ -46,13 +48,37 @@ impl PartitionIndex {
         let segments = segments.into_iter().map(Searchable::new).collect::<Option<_>>();
         let segments =
             segments.ok_or_else(|| FileProblem::Damaged("a key is cut short").at(path))?;
+        Ok(PartitionIndex::new(header, segments))
+    }
+
+    fn new(header: Header, segments: Arc<[Searchable]>) -> PartitionIndex {
         let ids = header.partitions.iter().zip(0..).filter_map(|(it, place)| Some((it.id?, place)));
         let mut ids = Vec::from_iter(ids);
         ids.sort_unstable();
         let (live, places) = ids.into_iter().unzip();
         let partitions = header.partitions.iter().map(|it| (&*it.path, header.is_settled(it)));
         let filters = Filters::new(&Vec::from_iter(partitions));
-        Ok(PartitionIndex { header, segments, live, places, filters })
+        PartitionIndex { header, segments, live, places, filters }
+    }
+
+    /// The index of `lake` as it is now: a partition whose files are not the ones that were read is
+    /// unsealed. This lists the lake and opens no file.
+    ///
+    /// Files are told apart by name, size and time, and never by being newer than the index. A file
+    /// that was moved keeps its time, and S3 dates an upload in parts by its start.
+    pub fn checked_against(&self, lake: &dyn Lake) -> Result<PartitionIndex, Error> {
+        let listed = list_partitions(lake).map_err(|problem| self.definition().error(problem))?;
+        let known: HashMap<_, _> = self.header.partitions.iter().map(|it| (&it.path, it)).collect();
+        let partitions = listed.into_iter().map(|partition| {
+            let (fingerprint, changed_at) = (partition.fingerprint(), partition.modified());
+            match known.get(&partition.path) {
+                Some(&read) if read.fingerprint == fingerprint => read.clone(),
+                _ => Partition { path: partition.path, id: None, fingerprint, changed_at },
+            }
+        });
+        let (definition, partitions) = (self.definition().clone(), partitions.collect());
+        let header = Header { definition, partitions, ..self.header };
+        Ok(PartitionIndex::new(header, self.segments.clone()))
     }
 
     /// What it is of.
@@ -93,6 +119,13 @@ impl PartitionIndex {
 
     pub(crate) fn partition_count(&self) -> usize {
         self.header.partitions.len()
+    }
+
+    /// The key and the partition columns, as SQL. A filter is right only if the engine shows them
+    /// as they are stored.
+    pub(crate) fn columns(&self) -> String {
+        let key = quoted(&self.definition().key);
+        Vec::from_iter([&*key].into_iter().chain(self.filters.columns())).join(", ")
     }
 
     /// A condition that every row with one of `keys` passes, if there is one that prunes.

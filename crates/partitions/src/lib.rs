@@ -6,7 +6,8 @@
 //! ```
 //!
 //! A rewritten query returns the same rows as the original: only partitions that the index has
-//! read whole, and that have since been quiet, are ever left out.
+//! read whole, and that have since been quiet, are ever left out. Call
+//! [`PartitionIndex::checked_against`] before each rewrite, unless those never change.
 
 mod error;
 mod file;

@@ -19,12 +19,7 @@ pub struct Session {
 }
 
 impl TableName {
-    /// Whether it names its schema. If not, it is never the table of a session that has one.
-    pub fn has_schema(&self) -> bool {
-        self.0.len() > 1
-    }
-
-    /// Whether it names its catalog. If not, it is the table of whichever catalog a session has.
+    /// Whether it has all three parts. If not, it is never the table of a query with a catalog.
     pub fn has_catalog(&self) -> bool {
         self.0.len() > 2
     }
@@ -38,7 +33,8 @@ impl TableName {
         self.0.last().map_or("", String::as_str)
     }
 
-    /// Whether the lower-case name `written` in a query of `session` means this table.
+    /// Whether the lower-case name `written` in a query of `session` means this table. A part
+    /// that only one of the two has is no match, since it may be another catalog's or schema's.
     pub(crate) fn is_meant_by(&self, written: &[String], session: &Session) -> bool {
         let lower = |setting: &Option<String>| setting.as_deref().map(str::to_lowercase);
         let (own_catalog, own_schema) = (lower(&session.catalog), lower(&session.schema));
@@ -49,9 +45,7 @@ impl TableName {
             _ => return false,
         };
         let mut parts = self.0.iter().rev();
-        parts.next() == Some(table)
-            && parts.next() == schema
-            && parts.next().or(own_catalog.as_ref()) == catalog
+        [Some(table), schema, catalog].into_iter().all(|part| part == parts.next())
     }
 }
 

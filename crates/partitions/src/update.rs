@@ -97,12 +97,6 @@ impl<'a> Update<'a> {
     }
 }
 
-impl Definition {
-    fn error(&self, problem: String) -> Error {
-        Error::Lake { lake: self.lake.clone(), problem }
-    }
-}
-
 fn probe(listed: &[Listed], key: &str) -> Result<KeyType, String> {
     let mut problem = "it has no files in folders such as dt=2026-06-30; pass the folder just \
                        above the partitions of a Hive table"

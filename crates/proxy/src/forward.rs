@@ -1,6 +1,6 @@
 //! Passes requests to Trino and its answers back. Only a new statement's text is ever changed.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
@@ -15,14 +15,14 @@ use sparse_index_partitions::{Pruned, Session};
 use crate::{
     Indexes, Upstream,
     failure::{self, failed_query},
-    indexes::blocking,
     links::Relinker,
+    probe::{Doubt, Probe},
     routes,
 };
 
-const STATEMENTS: &str = "/v1/statement";
-/// Trino's own default is a million characters.
-const MAX_STATEMENT_BYTES: usize = 16 << 20;
+pub(crate) const STATEMENTS: &str = "/v1/statement";
+/// Trino's own limit on a statement is a million characters by default.
+const MAX_BODY_BYTES: usize = 16 << 20;
 /// The headers that are about one connection, not about the message.
 const HOP_BY_HOP: [&str; 9] = [
     "connection",
@@ -36,19 +36,32 @@ const HOP_BY_HOP: [&str; 9] = [
     "upgrade",
 ];
 
+/// What is done about users from whom a key or a partition column is masked or denied.
+#[derive(Clone, Copy, Debug)]
+pub enum Masks {
+    /// Trino is asked before each query that would be pruned.
+    LookFor {
+        /// A query that has waited so long for the answer is not rewritten.
+        patience: Duration,
+    },
+    /// The operator has stated that there are none.
+    RuledOut,
+}
+
 struct Proxy {
     upstream: Upstream,
+    masks: Masks,
     indexes: Arc<Indexes>,
 }
 
 /// Serves [`routes`], and passes all else to `upstream`.
-pub fn proxy(upstream: Upstream, indexes: Arc<Indexes>) -> Router {
-    let proxy = Arc::new(Proxy { upstream, indexes: indexes.clone() });
+pub fn proxy(upstream: Upstream, indexes: Arc<Indexes>, masks: Masks) -> Router {
+    let proxy = Arc::new(Proxy { upstream, masks, indexes: indexes.clone() });
     Router::new().fallback(forward).with_state(proxy).merge(routes(indexes))
 }
 
 async fn forward(State(proxy): State<Arc<Proxy>>, request: Request) -> Response {
-    let (mut parts, mut body) = request.into_parts();
+    let (mut parts, body) = request.into_parts();
     let origin = origin(&parts.headers);
     let rest = parts.uri.path().strip_prefix(STATEMENTS);
     let is_about_a_query = rest.is_some();
@@ -61,14 +74,16 @@ async fn forward(State(proxy): State<Arc<Proxy>>, request: Request) -> Response 
         // Links cannot be found in a compressed page.
         parts.headers.remove(header::ACCEPT_ENCODING);
     }
-    if is_new_query {
-        let Ok(sql) = to_bytes(body, MAX_STATEMENT_BYTES).await else {
-            let message =
-                format!("the proxy takes statements of up to {MAX_STATEMENT_BYTES} bytes");
+    let Ok(mut body) = to_bytes(body, MAX_BODY_BYTES).await else {
+        let message = format!("the proxy takes whole requests of up to {MAX_BODY_BYTES} bytes");
+        if is_new_query {
             return failed_query(failure::TOO_LARGE, &message, &origin);
-        };
+        }
+        return (StatusCode::PAYLOAD_TOO_LARGE, message).into_response();
+    };
+    if is_new_query {
         parts.headers.remove(header::CONTENT_LENGTH);
-        body = proxy.rewritten(&sql, &parts.headers).await.map_or(sql.into(), Body::from);
+        body = proxy.rewritten(&body, &parts.headers).await.map_or(body, Bytes::from);
     }
 
     match proxy.upstream.send(Request::from_parts(parts, body)).await {
@@ -98,11 +113,17 @@ impl Proxy {
         };
         let session = Session { catalog: setting("catalog"), schema: setting("schema") };
         let sql = str::from_utf8(sql).ok()?.to_owned();
-        let outcome =
-            blocking(&self.indexes, move |indexes| indexes.rewrite(sql, &session)).await?;
+        let outcome = self.indexes.rewrite(sql, &session).await;
         // The query's text and keys may be personal data, so the log has neither.
+        let user = setting("user");
+        for (at, pruned) in outcome.pruned.iter().enumerate() {
+            let is_cleared = outcome.pruned[..at].iter().any(|it| it.probe == pruned.probe);
+            if !is_cleared && let Err(doubt) = self.clear(pruned, headers).await {
+                tracing::warn!(user, "did not prune {}: {doubt}", pruned.table);
+                return None;
+            }
+        }
         for Pruned { table, key, keys, scanned, partitions, .. } in &outcome.pruned {
-            let user = setting("user");
             tracing::info!(
                 user,
                 keys,
@@ -110,6 +131,18 @@ impl Proxy {
             );
         }
         outcome.rewritten.then_some(outcome.sql)
+    }
+
+    /// Whether a filter is right in the session of a request with these `headers`.
+    async fn clear(&self, pruned: &Pruned, headers: &HeaderMap) -> Result<(), Doubt> {
+        match self.masks {
+            // A session without a catalog gets Trino's default, which may be any.
+            _ if !pruned.table.has_catalog() => Err(Doubt::NoCatalog),
+            Masks::LookFor { patience } => {
+                Probe::new(&self.upstream, headers).clear(pruned, patience).await
+            }
+            Masks::RuledOut => Ok(()),
+        }
     }
 
     fn hand_back(&self, response: Response, is_about_a_query: bool, origin: String) -> Response {
@@ -126,7 +159,7 @@ impl Proxy {
             return Response::from_parts(parts, body);
         }
         parts.headers.remove(header::CONTENT_LENGTH);
-        let mut relinker = Relinker::new(origin);
+        let mut relinker = Relinker::new(origin, home);
         let body = body.map_frame(move |frame| frame.map_data(|chunk| relinker.feed(&chunk)));
         Response::from_parts(parts, Body::new(body))
     }

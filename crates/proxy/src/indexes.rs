@@ -10,12 +10,22 @@ use std::{
 };
 
 use serde::Serialize;
-use sparse_index_partitions::{PartitionIndex, Pruned, Session, rewrite};
+use sparse_index_partitions::{PartitionIndex, Pruned, Rewritten, Session, rewrite};
 use sparse_index_service::Clock;
+use tokio::{
+    task::spawn_blocking,
+    time::{Instant, timeout},
+};
 
-/// The indexes that a server or a command uses. Its methods may block.
+use crate::{LateFiles, late_files::Checker};
+
+const UNCHECKED: &str = "the lake could not be checked for late files; a warning gives the cause";
+const PANICKED: &str = "the rewrite failed; the log has the cause";
+
+/// The indexes that a server or a command uses.
 pub struct Indexes {
     files: Vec<IndexFile>,
+    late_files: LateFiles,
     max_age: Option<Duration>,
     clock: Arc<dyn Clock>,
 }
@@ -24,6 +34,7 @@ pub struct Indexes {
 pub struct IndexFile {
     path: PathBuf,
     loaded: Mutex<Option<Loaded>>,
+    checker: Checker,
     is_behind: AtomicBool,
     has_warned_of_age: AtomicBool,
 }
@@ -51,14 +62,20 @@ pub struct Outcome {
 
 impl Indexes {
     /// An index that was last compared with its lake more than `max_age` ago rewrites nothing.
-    pub fn new(paths: Vec<PathBuf>, max_age: Option<Duration>, clock: Arc<dyn Clock>) -> Indexes {
+    pub fn new(
+        paths: Vec<PathBuf>,
+        late_files: LateFiles,
+        max_age: Option<Duration>,
+        clock: Arc<dyn Clock>,
+    ) -> Indexes {
         let file = |path| IndexFile {
             path,
             loaded: Mutex::new(None),
+            checker: Checker::default(),
             is_behind: false.into(),
             has_warned_of_age: false.into(),
         };
-        Indexes { files: paths.into_iter().map(file).collect(), max_age, clock }
+        Indexes { files: paths.into_iter().map(file).collect(), late_files, max_age, clock }
     }
 
     /// The files, in the order given.
@@ -67,16 +84,43 @@ impl Indexes {
     }
 
     /// Rewrites `sql` with the indexes that can be trusted now.
-    pub fn rewrite(&self, sql: String, session: &Session) -> Outcome {
-        let trusted = Vec::from_iter(self.files.iter().filter_map(|file| self.trusted(file)));
-        let rewritten = match Vec::from_iter(trusted.iter().map(Arc::as_ref)).as_slice() {
-            [] => Err("no partition index is usable".to_owned()),
-            indexes => rewrite(&sql, session, indexes).map_err(|reason| reason.to_string()),
-        };
-        match rewritten {
+    pub async fn rewrite(self: &Arc<Self>, sql: String, session: &Session) -> Outcome {
+        match self.try_rewrite(&sql, session).await {
             Ok(new) => Outcome { sql: new.sql, rewritten: true, reason: None, pruned: new.pruned },
             Err(reason) => Outcome { sql, rewritten: false, reason: Some(reason), pruned: vec![] },
         }
+    }
+
+    async fn try_rewrite(
+        self: &Arc<Self>,
+        sql: &str,
+        session: &Session,
+    ) -> Result<Rewritten, String> {
+        let asked_at = Instant::now();
+        let usable = blocking(self, |it| it.files.iter().map(|file| it.trusted(file)).collect());
+        let mut usable: Usable = usable.await.ok_or(PANICKED)?;
+        // The draft tells which lakes are worth listing. For most queries that is none.
+        let draft = rewrite_with(&usable, sql, session).await?;
+        let LateFiles::LookFor { open, patience } = self.late_files else { return Ok(draft) };
+        let prunes = |index: &PartitionIndex| {
+            let definition = index.definition();
+            draft.pruned.iter().any(|it| it.table == definition.table && it.key == definition.key)
+        };
+        for (file, index) in self.files.iter().zip(&mut usable) {
+            let Some(index) = index.as_mut().filter(|index| prunes(index)) else { continue };
+            let checking = file.checker.check(index.clone(), open, asked_at);
+            let checked = timeout(patience.saturating_sub(asked_at.elapsed()), checking).await;
+            let checked = checked.unwrap_or_else(|_| Err(format!("it took over {patience:?}")));
+            *index = checked.map_err(|cause| {
+                tracing::warn!(
+                    "the lake of {} could not be checked for late files: {cause}. If sealed \
+                     partitions never change, pass --trust-sealed",
+                    file.path.display()
+                );
+                UNCHECKED
+            })?;
+        }
+        rewrite_with(&usable, sql, session).await
     }
 
     fn trusted(&self, file: &IndexFile) -> Option<Arc<PartitionIndex>> {
@@ -100,7 +144,7 @@ impl IndexFile {
         &self.path
     }
 
-    /// What the file holds now, if it can be used. Each new failure is logged once.
+    /// What the file holds now, if it can be used. It blocks, and logs each new failure once.
     pub fn current(&self) -> Option<Arc<PartitionIndex>> {
         let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         // Taken before the file is read, so that a change in between is seen next time.
@@ -121,11 +165,25 @@ impl IndexFile {
     }
 }
 
+/// For each file, its index if that can be used.
+type Usable = Vec<Option<Arc<PartitionIndex>>>;
+
+async fn rewrite_with(usable: &Usable, sql: &str, session: &Session) -> Result<Rewritten, String> {
+    let (usable, sql, session) = (usable.clone(), sql.to_owned(), session.clone());
+    let rewriting = spawn_blocking(move || {
+        match Vec::from_iter(usable.iter().flatten().map(Arc::as_ref)).as_slice() {
+            [] => Err("no partition index is usable".to_owned()),
+            indexes => rewrite(&sql, &session, indexes).map_err(|reason| reason.to_string()),
+        }
+    });
+    rewriting.await.map_err(|_| PANICKED)?
+}
+
 /// Runs `work` where it may block. A panic in it is `None`.
 pub(crate) async fn blocking<T: Send + 'static>(
     indexes: &Arc<Indexes>,
     work: impl FnOnce(&Indexes) -> T + Send + 'static,
 ) -> Option<T> {
     let indexes = indexes.clone();
-    tokio::task::spawn_blocking(move || work(&indexes)).await.ok()
+    spawn_blocking(move || work(&indexes)).await.ok()
 }

@@ -3,11 +3,14 @@
 mod failure;
 mod forward;
 mod indexes;
+mod late_files;
 mod links;
+mod probe;
 mod routes;
 mod upstream;
 
-pub use forward::proxy;
+pub use forward::{Masks, proxy};
 pub use indexes::{IndexFile, Indexes, Outcome};
+pub use late_files::{LateFiles, OpenLake};
 pub use routes::routes;
 pub use upstream::{Upstream, UpstreamError};

@@ -66,8 +66,8 @@ async fn rewrite(State(indexes): State<Arc<Indexes>>, body: Body) -> Result<Resp
     })?;
     let Request { sql, catalog, schema } =
         serde_json::from_slice(&body).map_err(Refusal::invalid)?;
-    let outcome = blocking(&indexes, |indexes| indexes.rewrite(sql, &Session { catalog, schema }));
-    Ok(json_response(StatusCode::OK, &json!(outcome.await.ok_or_else(Refusal::internal)?)))
+    let outcome = indexes.rewrite(sql, &Session { catalog, schema }).await;
+    Ok(json_response(StatusCode::OK, &json!(outcome)))
 }
 
 async fn partitions(State(indexes): State<Arc<Indexes>>, uri: Uri) -> Result<Response, Refusal> {

@@ -1,11 +1,15 @@
 //! The one server that the proxy talks to.
 
-use std::{fmt, io, time::Duration};
+use std::{
+    fmt, io,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
 use axum::{
-    body::Body,
+    body::{Body, Bytes},
     http::{
-        Request, Response, Uri,
+        Request, Response, StatusCode, Uri,
         uri::{Authority, PathAndQuery, Scheme},
     },
 };
@@ -25,6 +29,8 @@ pub struct Upstream {
     scheme: Scheme,
     authority: Authority,
     connections: Connections,
+    /// Whether it has been seen to refuse a load balancer's `X-Forwarded-*` headers.
+    refuses_forwarded: AtomicBool,
 }
 
 enum Connections {
@@ -69,11 +75,35 @@ impl Upstream {
             }
             _ => return Err(UpstreamError::Url),
         };
-        Ok(Upstream { scheme, authority, connections })
+        Ok(Upstream { scheme, authority, connections, refuses_forwarded: false.into() })
     }
 
     /// Sends `request` here, whatever server it names. An error is the cause.
-    pub(crate) async fn send(&self, mut request: Request<Body>) -> Result<Response<Body>, String> {
+    ///
+    /// Unless it is set to process `X-Forwarded-*`, Trino 451 and later answer those headers with a
+    /// 406, before they look at the request. If it is, it needs them to take a password over HTTP.
+    /// So they are sent until they are refused, and again once a user is.
+    pub(crate) async fn send(&self, mut request: Request<Bytes>) -> Result<Response<Body>, String> {
+        let names = request.headers().keys().filter(|it| it.as_str().starts_with("x-forwarded-"));
+        let forwarded = Vec::from_iter(names.cloned());
+        if forwarded.is_empty() {
+            return self.send_once(request).await;
+        }
+        if !self.refuses_forwarded.load(Ordering::Relaxed) {
+            let response = self.send_once(request.clone()).await?;
+            if response.status() != StatusCode::NOT_ACCEPTABLE {
+                return Ok(response);
+            }
+        }
+        forwarded.iter().for_each(|name| _ = request.headers_mut().remove(name));
+        let response = self.send_once(request).await?;
+        let has_helped = !matches!(response.status().as_u16(), 401 | 403 | 406);
+        self.refuses_forwarded.store(has_helped, Ordering::Relaxed);
+        Ok(response)
+    }
+
+    async fn send_once(&self, request: Request<Bytes>) -> Result<Response<Body>, String> {
+        let mut request = request.map(Body::from);
         let path = request.uri().path_and_query().cloned();
         let uri = Uri::builder().scheme(self.scheme.clone()).authority(self.authority.clone());
         let uri = uri.path_and_query(path.unwrap_or(PathAndQuery::from_static("/"))).build();

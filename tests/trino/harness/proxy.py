@@ -10,7 +10,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
-from tests.aws.harness.processes import background, wait_for
+from tests.aws.harness.processes import PATIENCE_SECONDS, background, wait_for
 
 from .server import Endpoint
 
@@ -35,6 +35,8 @@ def proxying(
     binary: Path, upstream: str, log: Path, *options: str | Path, **environment: str
 ) -> Iterator[Proxy]:
     command = [str(binary), "proxy", "--upstream", upstream, "--listen", "127.0.0.1:0"]
+    if "--check-timeout" not in options:
+        command += ["--check-timeout", f"{PATIENCE_SECONDS}s"]
     with background([*command, *options], os.environ | environment, log) as process:
 
         def address() -> re.Match[str] | None:

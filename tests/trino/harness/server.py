@@ -1,5 +1,6 @@
 """One Trino node, whose `hive` catalog keeps its metadata in a folder."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,6 +14,15 @@ from trino.exceptions import TrinoQueryError
 from tests.aws.harness.processes import background, free_port, wait_for
 
 Row = list[Any]
+
+# Each of these users has one column of `readings` denied or masked. Others may do anything.
+RESTRICTED_COLUMNS = {
+    "denied_tag": {"name": "tag", "allow": False},
+    "denied_hour": {"name": "hour", "allow": False},
+    "masked_id": {"name": "id", "mask": "id % 5"},
+    "masked_hour": {"name": "hour", "mask": "0"},
+    "masked_v": {"name": "v", "mask": "-v"},
+}
 
 
 @dataclass(frozen=True)
@@ -88,9 +98,13 @@ def running(prefix: Path, folder: Path, *, for_speed: bool = False) -> Iterator[
         "discovery.uri": server.url,
         "plugin.dir": f"{folder}/plugins",
         "catalog.config-dir": f"{folder}/catalogs",
+        "access-control.config-files": f"{folder}/access.properties",
     }
-    for path, settings in [("catalogs/hive.properties", hive), ("config.properties", node)]:
-        (folder / path).write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+    access = {"access-control.name": "file", "security.config-file": f"{folder}/rules.json"}
+    (folder / "rules.json").write_text(json.dumps(_access_rules()))
+    for name, settings in [("catalogs/hive", hive), ("config", node), ("access", access)]:
+        lines = (f"{key}={value}\n" for key, value in settings.items())
+        (folder / f"{name}.properties").write_text("".join(lines))
 
     # The tests' queries are too short to repay Java's optimizing compiler.
     java = [str(prefix / "bin" / "java"), *([] if for_speed else ["-XX:TieredStopAtLevel=1"])]
@@ -107,6 +121,15 @@ def running(prefix: Path, folder: Path, *, for_speed: bool = False) -> Iterator[
         wait_for("Trino to start", has_started)
         wait_for("a node to offer the catalog", lambda: _reads_hive(server))
         yield Server(server.port, process.pid)
+
+
+def _access_rules() -> dict[str, Any]:
+    restricted = [
+        {"user": user, "table": "readings", "privileges": ["SELECT"], "columns": [column]}
+        for user, column in RESTRICTED_COLUMNS.items()
+    ]
+    others = {"privileges": ["SELECT", "INSERT", "DELETE", "OWNERSHIP", "GRANT_SELECT"]}
+    return {"tables": [*restricted, others], "procedures": [{"privileges": ["EXECUTE"]}]}
 
 
 def _reads_hive(server: Endpoint) -> bool:

@@ -26,7 +26,7 @@ pub(super) struct Value {
 
 #[derive(Debug)]
 pub(super) struct Column {
-    quoted: String,
+    pub quoted: String,
     pub kind: Kind,
     /// Whether its values begin with a digit, as those of a time do.
     pub counts_up: bool,
@@ -60,10 +60,13 @@ impl Column {
                 |value: &Option<&str>| value.map_or(Some(None), |it| kind.read(it).map(Some));
             Some((kind, values.iter().map(read).collect::<Option<_>>()?))
         });
-        let (kind, read) = typed.unwrap_or_else(|| (Kind::Text, read_text(values)));
+        let (kind, mut read) = typed.unwrap_or_else(|| (Kind::Text, read_text(values)));
+        if !is_plain(name) {
+            read.fill(None);
+        }
         let counts_up =
             given().all(|value| value.starts_with(|first: char| first.is_ascii_digit()));
-        (Column { quoted: format!("\"{}\"", name.replace('"', "\"\"")), kind, counts_up }, read)
+        (Column { quoted: quoted(name), kind, counts_up }, read)
     }
 
     /// The column as its kind.
@@ -95,6 +98,16 @@ impl Column {
     }
 }
 
+pub(crate) fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// Whether a folder's text may be written into SQL, which is also printed.
+fn is_plain(text: &str) -> bool {
+    text.len() <= MAX_VALUE_BYTES
+        && !text.contains(|it: char| it.is_control() || it == char::REPLACEMENT_CHARACTER)
+}
+
 pub(super) fn string_literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
@@ -111,11 +124,8 @@ fn read_text(values: &[Option<&str>]) -> Vec<Option<Value>> {
     for (meaning, value) in meanings.iter().flatten() {
         only_spelling.entry(meaning).or_insert(Some(*value)).take_if(|other| other != value);
     }
-    let is_plain = |value: &&str| {
-        value.len() <= MAX_VALUE_BYTES
-            && !value.contains(|it: char| it.is_control() || it == char::REPLACEMENT_CHARACTER)
+    let read = |(meaning, _): &(String, &str)| {
+        Kind::Text.read(only_spelling[meaning].filter(|it| is_plain(it))?)
     };
-    let read =
-        |(meaning, _): &(String, &str)| Kind::Text.read(only_spelling[meaning].filter(is_plain)?);
     meanings.iter().map(|value| read(value.as_ref()?)).collect()
 }

@@ -9,6 +9,7 @@ mod pattern;
 
 use std::collections::BTreeMap;
 
+pub(crate) use column::quoted;
 use column::{Column, Kind, Value, string_literal};
 
 use crate::lake::partition_values;
@@ -75,6 +76,11 @@ impl Filters {
         let not_sealed = none_of(&columns, sealed.iter());
         let unsealed = (0..cell_of.len()).filter(|&place| cell_of[place].is_none()).collect();
         Filters { columns, sealed, cell_of, unsealed, not_sealed }
+    }
+
+    /// The partition columns, as SQL.
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(|column| &*column.quoted)
     }
 
     /// The places of the partitions that every filter passes.

@@ -12,7 +12,10 @@ use parquet::{
     data_type::DataType,
     errors::ParquetError,
     file::{
-        metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData},
+        metadata::{
+            ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
+            ParquetStatisticsPolicy, RowGroupMetaData,
+        },
         serialized_reader::SerializedPageReader,
     },
     schema::types::ColumnDescriptor,
@@ -53,7 +56,8 @@ impl<'a> KeyColumn<'a> {
         Ok(KeyColumn { file, tail, metadata, position, key_type })
     }
 
-    /// Calls `found` with each key that is not null.
+    /// Calls `found` with each key that is not null. It goes by the row groups' counts of rows,
+    /// since some writers leave the footer's at zero.
     pub fn read(&self, mut found: impl FnMut(&[u8])) -> Result<(), String> {
         let mut groups = self.metadata.row_groups().iter().filter(|group| group.num_rows() > 0);
         guarded(|| groups.try_for_each(|group| self.read_group(group, &mut found)))
@@ -65,8 +69,10 @@ impl<'a> KeyColumn<'a> {
         mut found: impl FnMut(&[u8]),
     ) -> Result<(), ParquetError> {
         let (chunk, rows) = (group.column(self.position), usize::try_from(group.num_rows())?);
-        let (start, length) = chunk.byte_range();
-        let bytes = self.fetch(start, length)?;
+        // Some writers give an offset of zero where they mean none.
+        let dictionary = chunk.dictionary_page_offset().filter(|&offset| offset > 0);
+        let start = dictionary.unwrap_or(chunk.data_page_offset());
+        let bytes = self.fetch(start.try_into()?, chunk.compressed_size().try_into()?)?;
         let fetched = chunk.clone().into_builder().set_dictionary_page_offset(None);
         let fetched = fetched.set_data_page_offset(0).build()?;
         let pages = SerializedPageReader::new(Arc::new(bytes), &fetched, rows, None)?;
@@ -100,7 +106,11 @@ impl<'a> KeyColumn<'a> {
 }
 
 fn read_footer(file: &LakeFile) -> Result<(Bytes, ParquetMetaData), ParquetError> {
-    let (mut reader, mut wanted) = (ParquetMetaDataReader::new(), TAIL_BYTES);
+    // No statistic is used, so none may make a file unreadable.
+    let options =
+        ParquetMetaDataOptions::new().with_column_stats_policy(ParquetStatisticsPolicy::SkipAll);
+    let mut reader = ParquetMetaDataReader::new().with_metadata_options(Some(options));
+    let mut wanted = TAIL_BYTES;
     loop {
         let tail = (file.read)(file.bytes.saturating_sub(wanted)..file.bytes)?;
         match reader.try_parse_sized(&tail, file.bytes) {

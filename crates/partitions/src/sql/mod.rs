@@ -1,6 +1,8 @@
 //! Adds partition filters to a query, and changes nothing else in its text.
 //!
-//! A table whose keys are known becomes `(SELECT * FROM table WHERE filter) alias`. That is right
+//! A table whose keys are known becomes `(table alias JOIN (SELECT 1) ON filter)`, which selects no
+//! column that its user may be denied. A `SELECT *` would show the joined column, but reads all the
+//! others anyway, so there it becomes `(SELECT * FROM table WHERE filter) alias`. Both are right
 //! wherever the table stands, even on the outer side of a join.
 
 mod dialect;
@@ -18,7 +20,7 @@ use serde::Serialize;
 use source::Source;
 use sqlparser::{ast::Statement, parser::Parser};
 
-use crate::{PartitionIndex, Session};
+use crate::{PartitionIndex, Session, TableName, filter::quoted};
 
 /// Athena's limit on a query, which is below Trino's.
 const MAX_SQL_BYTES: usize = 262_144;
@@ -41,7 +43,7 @@ pub struct Rewritten {
 #[non_exhaustive]
 pub struct Pruned {
     /// The index's table.
-    pub table: String,
+    pub table: TableName,
     /// The index's key column.
     pub key: String,
     /// How many keys the query asks for.
@@ -50,6 +52,17 @@ pub struct Pruned {
     pub scanned: usize,
     /// How many partitions the index knows.
     pub partitions: usize,
+    /// A query for no rows of the columns that the filter relies on, from the table as it was named.
+    /// The filter is right only for a user who may run this, and from whom none of them is masked.
+    #[serde(skip)]
+    pub probe: String,
+}
+
+impl Pruned {
+    /// Whether the filter may rely on this column. Engines differ on the case of other letters.
+    pub fn may_rely_on(&self, column: &str) -> bool {
+        !column.is_ascii() || self.probe.to_lowercase().contains(&quoted(&column.to_lowercase()))
+    }
 }
 
 /// Why a query should run as it is.
@@ -59,7 +72,7 @@ pub struct Pruned {
 pub enum Untouched {
     #[error("it is not a plain query in syntax that the rewrite knows")]
     Syntax,
-    #[error("it reads no indexed table; check the table's catalog and schema")]
+    #[error("it reads no indexed table; its catalog, schema and table must be those of --table")]
     NoTable,
     #[error("no = or IN with literals limits the key")]
     NoKeys,
@@ -101,8 +114,7 @@ pub fn rewrite(
         let table = scan.index.definition().table.last_part();
         let names_a_table = |at| scans.iter().any(|it| (it.name.start..it.name.end).contains(at));
         let mut qualifiers = tokens.inner_qualifiers.iter();
-        scan.implied_alias.is_some()
-            && qualifiers.any(|(name, at)| name == table && !names_a_table(at))
+        !scan.has_alias() && qualifiers.any(|(name, at)| name == table && !names_a_table(at))
     };
     match &scans[..] {
         [] => Err(Untouched::NoTable),
@@ -114,6 +126,7 @@ pub fn rewrite(
 }
 
 fn splice(source: &Source, scans: &[Scan]) -> Result<Rewritten, Untouched> {
+    let range = |span| source.range(span).ok_or(Untouched::Syntax);
     let (mut filters, mut pruned) = (BTreeMap::new(), Vec::new());
     for scan @ Scan { index, name, keys, .. } in scans {
         if let Some(keys) = keys
@@ -121,27 +134,31 @@ fn splice(source: &Source, scans: &[Scan]) -> Result<Rewritten, Untouched> {
         {
             filters.entry(name).or_insert((scan, Vec::new())).1.push(filter.sql);
             let (definition, partitions) = (index.definition(), index.partition_count());
+            let table = &source.text[range(*name)?];
             pruned.push(Pruned {
-                table: definition.table.to_string(),
+                table: definition.table.clone(),
                 key: definition.key.clone(),
                 keys: keys.len(),
                 scanned: filter.scanned,
                 partitions,
+                probe: format!("SELECT {} FROM {table} LIMIT 0", index.columns()),
             });
         }
     }
 
     let (mut sql, mut copied) = (String::new(), 0);
-    let range = |span| source.range(span).ok_or(Untouched::Syntax);
     for (scan, filters) in filters.into_values() {
-        let name = range(scan.name)?;
-        let (table, filter) = (&source.text[name.clone()], filters.join(") AND ("));
+        let (name, called) = (range(scan.name)?, range(scan.called)?);
         sql += &source.text[copied..name.start];
-        sql += &format!("(SELECT * FROM {table} WHERE ({filter}))");
-        if let Some(alias) = scan.implied_alias {
-            sql += &format!(" AS {}", &source.text[range(alias)?]);
-        }
-        copied = name.end;
+        copied = if scan.is_starred { name.end } else { called.end };
+        let (table, filter) = (&source.text[name.start..copied], filters.join(") AND ("));
+        sql += &match (scan.is_starred, scan.has_alias()) {
+            (false, _) => format!("({table} JOIN (SELECT 1) ON ({filter}))"),
+            (true, true) => format!("(SELECT * FROM {table} WHERE ({filter}))"),
+            (true, false) => {
+                format!("(SELECT * FROM {table} WHERE ({filter})) AS {}", &source.text[called])
+            }
+        };
     }
     sql += &source.text[copied..];
     match sql.len() {

@@ -3,13 +3,13 @@
 //! Each relation gives back its [`KeyColumn`]s, and each condition above it narrows their scans.
 //! Whatever is not understood gives back none, so it is left as it is.
 
-use std::{collections::BTreeSet, ops::ControlFlow};
+use std::{collections::BTreeSet, mem, ops::ControlFlow};
 
 use foldhash::HashMap;
 use sqlparser::{
     ast::{
-        Expr, Ident, ObjectName, Query, Select, SetExpr, TableAlias, TableFactor, Visit, Visitor,
-        visit_relations,
+        Expr, Ident, ObjectName, Query, Select, SelectItem, SetExpr, TableAlias, TableFactor,
+        Visit, Visitor, visit_relations,
     },
     tokenizer::Span,
 };
@@ -30,10 +30,18 @@ pub(super) struct Scan<'a> {
     pub index: &'a PartitionIndex,
     /// The table's whole name.
     pub name: Span,
-    /// The name's last part, if the table has no alias.
-    pub implied_alias: Option<Span>,
+    /// What the query calls it: its alias, or else its name's last part.
+    pub called: Span,
+    /// Whether it stands in the `FROM` of a `SELECT *`.
+    pub is_starred: bool,
     /// The only keys whose rows matter, if that is known.
     pub keys: Option<Keys>,
+}
+
+impl Scan<'_> {
+    pub fn has_alias(&self) -> bool {
+        self.called.end != self.name.end
+    }
 }
 
 pub(super) struct Analysis<'a> {
@@ -43,6 +51,8 @@ pub(super) struct Analysis<'a> {
     named: Vec<(String, Columns)>,
     /// How often the statement reads each name of one part.
     mentions: HashMap<String, usize>,
+    /// Whether the innermost `SELECT` has a `*`.
+    is_starred: bool,
     pub scans: Vec<Scan<'a>>,
     /// Whether the parser may have read the query otherwise than the engine will.
     pub is_doubtful: bool,
@@ -58,8 +68,15 @@ impl<'a> Analysis<'a> {
             ControlFlow::<()>::Continue(())
         });
         let (named, scans) = (Vec::new(), Vec::new());
-        let mut analysis =
-            Analysis { indexes, session, named, mentions, scans, is_doubtful: false };
+        let mut analysis = Analysis {
+            indexes,
+            session,
+            named,
+            mentions,
+            is_starred: false,
+            scans,
+            is_doubtful: false,
+        };
         analysis.query(query);
         analysis
     }
@@ -96,7 +113,10 @@ impl<'a> Analysis<'a> {
     }
 
     fn select(&mut self, select: &Select) -> Columns {
+        let has_star = select.projection.iter().any(|it| matches!(it, SelectItem::Wildcard(_)));
+        let outer = mem::replace(&mut self.is_starred, has_star);
         let columns = bounded(select.from.iter().flat_map(|tables| self.joined(tables)));
+        self.is_starred = outer;
         for condition in select.selection.iter().chain(&select.having) {
             self.narrow(&columns, condition);
             self.subqueries(condition);
@@ -114,8 +134,9 @@ impl<'a> Analysis<'a> {
                 renamed(self.query(subquery), alias.as_ref(), None)
             }
             TableFactor::NestedJoin { table_with_joins, alias } => {
-                let columns = self.joined(table_with_joins);
-                if alias.is_some() { renamed(columns, alias.as_ref(), None) } else { columns }
+                // Its alias would take in the column that a filter's join adds.
+                self.is_doubtful |= alias.is_some();
+                self.joined(table_with_joins)
             }
             _ => Columns::new(),
         }
@@ -139,9 +160,9 @@ impl<'a> Analysis<'a> {
             if table.is_meant_by(&written, self.session) {
                 let scan = self.scans.len();
                 columns.insert(KeyColumn { relation: None, name: key.to_lowercase(), scan });
-                let implied_alias = alias.is_none().then_some(last.span);
-                let name = first.span.union(&last.span);
-                self.scans.push(Scan { index, name, implied_alias, keys: None });
+                let called = alias.map_or(last.span, |alias| alias.name.span);
+                let (name, is_starred) = (first.span.union(&last.span), self.is_starred);
+                self.scans.push(Scan { index, name, called, is_starred, keys: None });
             }
         }
         renamed(columns, alias, Some(last))

@@ -6,6 +6,13 @@ use arrow_array::{
     ArrayRef, BinaryArray, Date32Array, Float64Array, Int8Array, Int32Array, StringArray,
     UInt32Array,
 };
+use bytes::Bytes;
+use parquet::file::{
+    metadata::{
+        ColumnChunkMetaDataBuilder, ParquetMetaData, ParquetMetaDataReader, ParquetMetaDataWriter,
+    },
+    statistics::Statistics,
+};
 use sparse_index_partitions::PartitionIndex;
 
 use crate::support::*;
@@ -48,6 +55,62 @@ fn a_file_whose_footer_is_large_is_read_whole() {
     let fixture = Fixture::new();
     fixture.write("p=a/0", integers(&Vec::from_iter(0..40_000)));
     assert_eq!(fixture.build().unwrap().keys(), Some(40_000));
+}
+
+/// Where the footer of a Parquet file begins.
+fn footer_start(file: &[u8]) -> usize {
+    let (rest, end) = file.split_last_chunk::<8>().unwrap();
+    rest.len() - u32::from_le_bytes(*end.first_chunk().unwrap()) as usize
+}
+
+/// A lake of one file with the keys 1 to 8, whose footer says something else of each column chunk.
+fn with_chunks(
+    edit: impl Fn(ColumnChunkMetaDataBuilder, i64) -> ColumnChunkMetaDataBuilder,
+) -> Fixture {
+    let fixture = Fixture::new();
+    fixture.write("p=a/0", integers(&Vec::from_iter(1..=8)));
+    let mut file = fs::read(fixture.path("p=a/0")).unwrap();
+    let old = ParquetMetaDataReader::new().parse_and_finish(&Bytes::from(file.clone())).unwrap();
+    let mut group = old.row_group(0).clone();
+    for chunk in group.columns_mut() {
+        *chunk = edit(chunk.clone().into_builder(), chunk.byte_range().0 as i64).build().unwrap();
+    }
+    file.truncate(footer_start(&file));
+    let new = ParquetMetaData::new(old.file_metadata().clone(), vec![group]);
+    ParquetMetaDataWriter::new(&mut file, &new).finish().unwrap();
+    fixture.write_bytes("p=a/0", &file);
+    fixture
+}
+
+#[test]
+fn a_dictionary_offset_of_zero_is_no_offset() {
+    let fixture = with_chunks(|chunk, start| {
+        chunk.set_dictionary_page_offset(Some(0)).set_data_page_offset(start)
+    });
+    assert_eq!(fixture.build().unwrap().keys(), Some(8));
+}
+
+#[test]
+fn statistics_that_make_no_sense_are_not_read() {
+    // Two bytes, as of a float16's NaN, are too few for the key's 64 bits.
+    let nan = || Some(vec![0x00, 0x7e].into());
+    let fixture = with_chunks(|chunk, _| {
+        chunk.set_statistics(Statistics::byte_array(nan(), nan(), None, None, false))
+    });
+    assert_eq!(fixture.build().unwrap().keys(), Some(8));
+}
+
+#[test]
+fn rows_are_read_though_the_footer_counts_none() {
+    let fixture = with_chunks(|chunk, _| chunk);
+    let mut file = fs::read(fixture.path("p=a/0")).unwrap();
+    // In Thrift: the next field is the integer 8, and the one after it a list of one row group.
+    let count = file.windows(4).rposition(|it| it == b"\x16\x10\x19\x1c").unwrap() + 1;
+    file[count] = 0;
+    fixture.write_bytes("p=a/0", &file);
+    let footer = ParquetMetaDataReader::new().parse_and_finish(&Bytes::from(file)).unwrap();
+    assert_eq!(footer.file_metadata().num_rows(), 0);
+    assert_eq!(fixture.build().unwrap().keys(), Some(8));
 }
 
 #[test]

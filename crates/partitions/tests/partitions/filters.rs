@@ -6,7 +6,7 @@ use sparse_index_partitions::{PartitionIndex, rewrite};
 use crate::support::*;
 
 fn filter(index: &PartitionIndex, keys: &str) -> String {
-    let sql = format!("SELECT 1 FROM readings r WHERE id IN ({keys})");
+    let sql = format!("SELECT * FROM readings r WHERE id IN ({keys})");
     let sql = rewrite(&sql, &session(), &[index]).unwrap().sql;
     let (_, rest) = sql.split_once("(SELECT * FROM readings WHERE (").unwrap();
     rest.rsplit_once(")) r WHERE").unwrap().0.to_owned()
@@ -52,6 +52,13 @@ fn partitions_that_sql_may_confuse_or_cannot_name_are_never_pruned() {
         expected.sort_unstable();
         assert_eq!(fixture.unsealed(), expected);
     }
+}
+
+#[test]
+fn a_column_whose_name_a_terminal_would_obey_is_in_no_filter() {
+    let fixture = Fixture::with(["%1B[2J=a", "%1B[2J=b"]);
+    fixture.build().unwrap();
+    assert_eq!(fixture.unsealed().len(), 2);
 }
 
 #[test]

@@ -103,6 +103,7 @@ fn each_other_reason_is_given() {
         ("SELECT * FROM readings WHERE id = 1; SELECT 2", Untouched::Syntax),
         ("SELECT * FROM readings WHERE id = 1 --\rOR true", Untouched::Syntax),
         ("SELECT * FROM readings semi JOIN x ON true WHERE id = 1", Untouched::Syntax),
+        ("SELECT j.* FROM (readings JOIN x ON id = 1) j", Untouched::Syntax),
         ("SELECT * FROM x NATURAL JOIN readings WHERE id = 1", Untouched::Syntax),
         (
             "WITH c AS (SELECT * FROM readings) SELECT * FROM c WHERE id = 1 UNION TABLE c",
@@ -138,12 +139,16 @@ fn a_name_means_the_table_only_as_the_session_completes_it() {
         ("c.s.t", "s.t", "other", "s", false),
         ("c.s.t", "t", "c", "other", false),
         ("c.s.t", "t", "", "", false),
-        ("s.t", "t", "any", "s", true),
-        ("s.t", "c.s.t", "c", "", true),
+        ("c.s.t", "s.t", "", "", false),
+        ("s.t", "t", "", "s", true),
+        ("s.t", "t", "any", "s", false),
+        ("s.t", "s.t", "any", "", false),
+        ("s.t", "c.s.t", "c", "", false),
         ("s.t", "other.s.t", "c", "s", false),
         ("c.t.t", "c.t.t", "", "", true),
         ("t", "t", "", "", true),
         ("t", "t", "c", "s", false),
+        ("t", "t", "c", "", false),
         ("t", "s.t", "", "", false),
     ] {
         fixture.build_as(table, Sealing::WhenQuiet).unwrap();
@@ -162,10 +167,22 @@ fn all_but_the_tables_name_survives() {
     let name = "iot /* é */ . \"Readings\"";
     let sql = rewrite(&format!("{before}{name}{after}"), &session(), &[&index()]).unwrap().sql;
     let filter = r#"TRY_CAST("day" AS BIGINT) IN (1) OR coalesce(regexp_replace(CAST(TRY_CAST("day" AS BIGINT) AS VARCHAR), '^[1-5]$', '') <> '', true)"#;
-    assert_eq!(
-        sql,
-        format!("{before}(SELECT * FROM {name} WHERE ({filter})) AS \"Readings\"{after}")
-    );
+    assert_eq!(sql, format!("{before}({name} JOIN (SELECT 1) ON ({filter})){after}"));
+}
+
+#[test]
+fn all_columns_are_selected_only_where_the_query_selects_them() {
+    let index = index();
+    for (sql, replaced) in [
+        ("SELECT * FROM readings WHERE id = 1", "(SELECT * FROM readings WHERE ("),
+        ("SELECT v, * FROM (SELECT 1) x, readings r WHERE id = 1", "(SELECT * FROM readings WHERE"),
+        ("SELECT count(*), x.* FROM x, readings AS r WHERE id = 1", "(readings AS r JOIN (SELECT"),
+        ("SELECT * FROM (SELECT v FROM readings WHERE id = 1)", "(readings JOIN (SELECT 1) ON ("),
+        ("SELECT v FROM (SELECT * FROM x), readings WHERE id = 1", "(readings JOIN (SELECT 1) ON"),
+    ] {
+        let sql = rewrite(sql, &session(), &[&index]).unwrap().sql;
+        assert!(sql.contains(replaced), "{sql}");
+    }
 }
 
 #[test]

@@ -108,6 +108,22 @@ fn a_late_file_unseals_its_partition_even_with_an_old_time() {
 }
 
 #[test]
+fn a_check_unseals_what_has_changed_whatever_its_time() {
+    let fixture = Fixture::with((1..=6).map(|day| format!("day={day}")));
+    let (index, lake) = (fixture.built(), Folder(fixture.path("")));
+    let unsealed = || index.checked_against(&lake).unwrap().lookup([]).unwrap().unsealed.join(" ");
+    assert_eq!(unsealed(), "day=6");
+
+    fixture.write("day=1/moved here", integers(&[9]));
+    fixture.write("day=2/a", integers(&[9]));
+    fixture.date("day=2/a", fixture.now - HOUR * 9);
+    fixture.write("day=03/a", integers(&[9]));
+    assert_eq!(unsealed(), "day=03 day=1 day=2 day=3 day=6");
+    assert_eq!(index.checked_against(&lake).unwrap().lookup(["4"]).unwrap().partitions, ["day=4"]);
+    assert!(index.checked_against(&Folder(fixture.path("gone"))).is_err());
+}
+
+#[test]
 fn an_update_that_finds_nothing_writes_only_when_the_file_is_old() {
     let fixture = Fixture::with(["day=1", "day=2"]);
     let (built_at, path) = (fixture.built().listed_at(), fixture.index_path());

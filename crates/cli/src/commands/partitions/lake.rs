@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use sparse_index_aws::{S3Objects, error_chain};
 use sparse_index_partitions::{Folder, Lake, LakeFile};
-use tokio::runtime::Handle;
+use tokio::{runtime::Handle, sync::OnceCell};
 
 /// Reading S3 is mostly waiting.
 const S3_READS_AT_ONCE: usize = 32;
@@ -20,25 +20,29 @@ pub fn absolute(lake: &str) -> Result<String> {
     Ok(path.to_str().context("the lake's whole path is not UTF-8; move it")?.to_owned())
 }
 
-pub async fn open(lake: &str) -> Result<Box<dyn Lake + Send>> {
+/// Blocks, on one of the runtime's threads for that.
+pub fn open(lake: &str) -> Result<Box<dyn Lake>> {
+    // Each query may list a lake, and should not wait for credentials and connections anew.
+    static S3: OnceCell<S3Objects> = OnceCell::const_new();
     match lake.split_once("://") {
         None => Ok(Box::new(Folder(lake.into()))),
         Some(("s3" | "s3a", location)) => {
             let folder = format!("{}/", location.trim_end_matches('/'));
             let (bucket, prefix) = folder.split_once('/').unwrap_or_default();
             let (bucket, prefix) = (bucket.to_owned(), prefix.to_owned());
-            let s3 = S3Objects::connect().await?;
-            Ok(Box::new(OnS3 { s3, bucket, prefix, runtime: Handle::current() }))
+            let runtime = Handle::current();
+            let s3 = runtime.block_on(S3.get_or_try_init(S3Objects::connect))?;
+            Ok(Box::new(OnS3 { s3, bucket, prefix, runtime }))
         }
         Some(_) => bail!(
             "{lake} is neither a folder nor on s3://, so only spark/partitions.py can read it; \
-                 run that for each update, and the proxy with --refresh 0s"
+                 run that for each update, and the proxy with --refresh 0s --trust-sealed"
         ),
     }
 }
 
 struct OnS3 {
-    s3: S3Objects,
+    s3: &'static S3Objects,
     bucket: String,
     prefix: String,
     runtime: Handle,

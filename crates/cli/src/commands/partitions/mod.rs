@@ -4,26 +4,31 @@ mod lake;
 pub mod proxy;
 
 use std::{
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result};
-use jiff::SignedDuration;
 use serde_json::json;
 use sparse_index_partitions::{
     Definition, Error, PartitionIndex, Report, Sealing, Session, TableName, Update,
 };
-use sparse_index_proxy::Indexes;
+use sparse_index_proxy::{Indexes, LateFiles};
 use sparse_index_service::{Clock, SystemClock};
 use tokio::task::block_in_place;
 
-use crate::output::{note, number, print, print_fields, print_json, printable, size, warn};
+use crate::{
+    durations,
+    output::{note, number, print, print_fields, print_json, printable, size, warn},
+};
 
-const NO_SCHEMA: &str = "the index's table has no schema, so a query whose session has one is never \
-                         rewritten; for Trino, build with --table CATALOG.SCHEMA.TABLE";
+/// Two checks of this length fit in the 30 s that Trino's Python client waits for an answer.
+pub const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
+const NO_CATALOG: &str = "the index's table has no catalog, so no query through the proxy is \
+                          rewritten, nor any other that has a catalog; build with --table \
+                          CATALOG.SCHEMA.TABLE";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -47,7 +52,7 @@ pub enum Command {
 pub struct BuildArgs {
     /// The folder just above the partitions, local or s3://
     lake: String,
-    /// What queries call it: catalog.schema.table, or database.table for Athena
+    /// What queries call it: catalog.schema.table
     #[arg(long, value_name = "NAME")]
     table: TableName,
     /// A column of text or integers
@@ -57,7 +62,7 @@ pub struct BuildArgs {
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// A partition is never pruned until it has gone this long without a change
-    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = durations::any)]
     seal_after: Duration,
     /// The lake is complete for now: seal even the partitions that were just written
     #[arg(long)]
@@ -89,20 +94,48 @@ pub struct RewriteArgs {
     /// The schema that the query will run in
     #[arg(long)]
     schema: Option<String>,
+    #[command(flatten)]
+    trust: Trust,
+}
+
+// Shared by all that rewrite queries.
+#[derive(clap::Args)]
+pub struct Trust {
+    /// A sealed partition never changes, so prune without listing the lake for each query
+    #[arg(long)]
+    trust_sealed: bool,
+}
+
+impl Trust {
+    /// A query waits up to `patience` for its lake to be listed.
+    pub fn indexes(
+        &self,
+        files: Vec<PathBuf>,
+        patience: Duration,
+        max_age: Option<Duration>,
+    ) -> Arc<Indexes> {
+        let open = |lake: &str| lake::open(lake).map_err(|error| format!("{error:#}"));
+        let late_files = if self.trust_sealed {
+            LateFiles::RuledOut
+        } else {
+            LateFiles::LookFor { open, patience }
+        };
+        Arc::new(Indexes::new(files, late_files, max_age, Arc::new(SystemClock)))
+    }
 }
 
 pub async fn run(command: Command) -> Result<()> {
     let started = Instant::now();
     let (report, as_json) = match command {
-        Command::Build(args) => (build(&args).await?, args.json),
-        Command::Update(args) => (update(&args.file, Duration::ZERO).await?, args.json),
+        Command::Build(args) => (block_in_place(|| build(&args))?, args.json),
+        Command::Update(args) => (update(&args.file, Duration::ZERO)?, args.json),
         Command::Lookup { index, value } => return lookup(&index, &value),
-        Command::Rewrite(args) => return rewrite(args),
+        Command::Rewrite(args) => return rewrite(args).await,
     };
     Ok(print_report(&report, started.elapsed(), as_json)?)
 }
 
-async fn build(args: &BuildArgs) -> Result<Report> {
+fn build(args: &BuildArgs) -> Result<Report> {
     let definition = Definition {
         lake: lake::absolute(&args.lake)?,
         table: args.table.clone(),
@@ -114,20 +147,20 @@ async fn build(args: &BuildArgs) -> Result<Report> {
         return Err(Error::Invalid(message.into()).into());
     }
     let sealing = if args.sealed { Sealing::AtOnce } else { Sealing::WhenQuiet };
-    if !definition.table.has_schema() {
-        warn(NO_SCHEMA);
+    if !definition.table.has_catalog() {
+        warn(NO_CATALOG);
     }
-    let (lake, now) = (lake::open(&definition.lake).await?, SystemClock.now());
-    Ok(block_in_place(|| {
-        sparse_index_partitions::build(definition, &*lake, &args.out, sealing, now)
-    })?)
+    let (lake, now) = (lake::open(&definition.lake)?, SystemClock.now());
+    Ok(sparse_index_partitions::build(definition, &*lake, &args.out, sealing, now)?)
 }
 
 /// An index that has not changed is written again only if it is older than `slack`.
-async fn update(file: &Path, slack: Duration) -> Result<Report> {
-    let update = block_in_place(|| Update::begin(file))?;
-    let lake = lake::open(&update.definition().lake).await?;
-    Ok(block_in_place(|| update.finish(&*lake, SystemClock.now(), slack))?)
+fn update(file: &Path, slack: Duration) -> Result<Report> {
+    block_in_place(|| {
+        let update = Update::begin(file)?;
+        let lake = lake::open(&update.definition().lake)?;
+        Ok(update.finish(&*lake, SystemClock.now(), slack)?)
+    })
 }
 
 fn print_report(report: &Report, took: Duration, as_json: bool) -> io::Result<()> {
@@ -171,28 +204,24 @@ fn lookup(args: &FileArgs, values: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// Prints SQL to be run, and so does not escape it.
-fn rewrite(RewriteArgs { index, sql, catalog, schema }: RewriteArgs) -> Result<()> {
+async fn rewrite(RewriteArgs { index, sql, catalog, schema, trust }: RewriteArgs) -> Result<()> {
     let sql = match &*sql {
         "-" => io::read_to_string(io::stdin()).context("could not read the query as UTF-8")?,
         _ => sql,
     };
-    let indexes = Indexes::new(vec![index.file], None, Arc::new(SystemClock));
-    let outcome = indexes.rewrite(sql, &Session { catalog, schema });
+    let indexes = trust.indexes(vec![index.file], Duration::MAX, None);
+    let outcome = indexes.rewrite(sql, &Session { catalog, schema }).await;
     if index.json {
         return Ok(print_json(&outcome)?);
     }
     if let Some(reason) = &outcome.reason {
         note(format_args!("Not rewritten: {reason}."));
     }
+    // SQL that is piped will be run, so it must stay as it is.
+    if io::stdout().is_terminal() {
+        let shown = |line: &str| Vec::from_iter(line.split('\t').map(printable)).join("\t");
+        return Ok(outcome.sql.lines().map(shown).try_for_each(print)?);
+    }
     let end = if outcome.sql.ends_with('\n') { "" } else { "\n" };
     Ok(write!(io::stdout(), "{}{end}", outcome.sql)?)
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    const LONGEST: Duration = Duration::from_hours(366 * 24);
-    let given = if text == "0" { Ok(SignedDuration::ZERO) } else { text.parse() };
-    (given.ok().and_then(|given| Duration::try_from(given).ok()))
-        .filter(|&given| given <= LONGEST)
-        .ok_or("expected up to a year in hours, minutes or seconds, such as 48h, 15m or 0s")
 }

@@ -1,19 +1,17 @@
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
-use sparse_index_proxy::{IndexFile, Indexes, Upstream};
-use sparse_index_service::SystemClock;
+use sparse_index_proxy::{IndexFile, Masks, Upstream};
 use tokio::task::block_in_place;
 
-use super::{NO_SCHEMA, duration, update};
+use super::{CHECK_TIMEOUT, NO_CATALOG, Trust, update};
 use crate::{
+    durations,
     output::{note, warn},
     server,
 };
 
 const DEFAULT_MAX_AGE: Duration = Duration::from_mins(10);
-const NO_CATALOG: &str = "the index's table has no catalog, so a table of that name in another \
-                          catalog would lose rows; build with --table CATALOG.SCHEMA.TABLE";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,40 +25,50 @@ pub struct Args {
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8081")]
     listen: String,
     /// The pause between updates of each index; 0s if another job updates them
-    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = durations::any)]
     refresh: Duration,
     /// An index that was last updated longer ago is not used [default: 10m, or 10 refreshes if longer]
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", value_parser = durations::any)]
     max_age: Option<Duration>,
+    #[command(flatten)]
+    trust: Trust,
+    /// No user has a key or a partition column masked or denied, so prune without asking Trino
+    #[arg(long)]
+    trust_unmasked: bool,
+    /// A query passes through once it has waited so long for the lake's listing, or for Trino's word on masks [default: 10s]
+    #[arg(long, value_name = "DURATION", value_parser = durations::any)]
+    check_timeout: Option<Duration>,
+    #[command(flatten)]
+    patience: server::Patience,
 }
 
 pub async fn run(args: Args) -> Result<()> {
     let upstream = Upstream::new(&args.upstream)?;
     let listener = server::bind(&args.listen).await?;
     let max_age = args.max_age.unwrap_or(DEFAULT_MAX_AGE.max(args.refresh * 10));
-    let indexes = Arc::new(Indexes::new(args.partitions, Some(max_age), Arc::new(SystemClock)));
+    let patience = args.check_timeout.unwrap_or(CHECK_TIMEOUT);
+    let indexes = args.trust.indexes(args.partitions, patience, Some(max_age));
     for (position, file) in indexes.files().iter().enumerate() {
         if !args.refresh.is_zero() {
             let mut refresher = Refresher { slack: max_age / 2, warnings: Vec::new() };
             // The lake may have changed since the file was written.
-            refresher.refresh(file).await;
+            refresher.refresh(file);
             let indexes = indexes.clone();
             tokio::spawn(async move {
                 loop {
                     tokio::time::sleep(args.refresh).await;
-                    refresher.refresh(&indexes.files()[position]).await;
+                    refresher.refresh(&indexes.files()[position]);
                 }
             });
         }
         if let Some(index) = file.current()
-            && let table = &index.definition().table
-            && !table.has_catalog()
+            && !index.definition().table.has_catalog()
         {
-            let problem = if table.has_schema() { NO_CATALOG } else { NO_SCHEMA };
-            warn(format_args!("{}: {problem}", file.path().display()));
+            warn(format_args!("{}: {NO_CATALOG}", file.path().display()));
         }
     }
-    server::run(listener, sparse_index_proxy::proxy(upstream, indexes)).await
+    let masks = if args.trust_unmasked { Masks::RuledOut } else { Masks::LookFor { patience } };
+    server::run(listener, sparse_index_proxy::proxy(upstream, indexes, masks), &args.patience).await
 }
 
 struct Refresher {
@@ -70,8 +78,8 @@ struct Refresher {
 }
 
 impl Refresher {
-    async fn refresh(&mut self, file: &IndexFile) {
-        let (outcome, path) = (update(file.path(), self.slack).await, file.path().display());
+    fn refresh(&mut self, file: &IndexFile) {
+        let (outcome, path) = (update(file.path(), self.slack), file.path().display());
         // Loading it now spares the next query the wait.
         _ = block_in_place(|| file.current());
         file.set_behind(outcome.is_err());

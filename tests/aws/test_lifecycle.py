@@ -3,6 +3,8 @@
 import json
 from itertools import groupby
 
+import pytest
+
 from .checks import asking_throughout, assert_answers, assert_serves, generation_of
 from .harness import ROOT
 from .harness.events import NAMES, random_events
@@ -132,3 +134,6 @@ def test_a_redeploy_keeps_the_live_pointer(stack, api, deploy, go_live):
     assert json.loads(config) == stack.config | {"maxShrinkPercent": 49}
     assert stack.pointer() == published
     assert_serves(api, generation, events)
+
+    with pytest.raises(RuntimeError, match="leaves off:\n  maxShrinkPercent=49"):
+        deploy()

@@ -6,6 +6,7 @@ import pytest
 
 from .checks import assert_serves, refusal_of
 from .harness.events import random_events
+from .harness.processes import wait_for
 
 TENANTS = ["books", "plants", "shoes"]
 GOOD = random_events(1, TENANTS, 50)
@@ -66,7 +67,11 @@ def test_a_damaged_generation_is_refused(stack, api, cli, go_live, build_aside, 
 
 def test_an_older_generation_is_refused_unless_forced(stack, api, cli, go_live, build_aside):
     older = build_aside(OTHER)
+    # An activation ends by removing older generations, which this one must not be among.
+    relic = "generations/20000101T000000.000Z-00000000/relic"
+    stack.emulator.client("s3").put_object(Bucket=stack.config["bucket"], Key=relic, Body=b"")
     active = go_live(GOOD)
+    wait_for("old generations to be removed", lambda: relic not in stack.object_keys())
     stack.upload(older)
 
     assert "older" in refusal_of(api, older.name)

@@ -50,7 +50,7 @@ def test_the_walkthrough_works_as_written(tmp_path):
     text = DOCUMENT.read_text().replace("4566", str(storage_port))
     text = text.replace("9000", str(free_port()))
     commands = blocks_by_section(text, "sh")
-    # scripts/test-aws has installed and built the same.
+    # scripts/test has installed and built the same.
     del commands["Install"]
     fold, stop = commands.pop("Fold it in"), commands.pop("Stop")
 

@@ -3,15 +3,19 @@
 use jiff::{SignedDuration, Timestamp};
 use sparse_index_service::{
     control::{ControlState, Job, Slot},
-    live::{Closing, Coverage, DeltaError, Epoch, Failure, GRACE, Liveness, Opening, Replayed},
+    live::{
+        CLOCK_MARGIN, Closing, Coverage, DeltaError, Epoch, Failure, GRACE, Liveness, Opening,
+        Replayed,
+    },
     store::{self, Live, Source},
 };
-use sparse_index_stream::Replay;
+use sparse_index_stream::{Replay, journal};
 
-use crate::{Run, run::Stop, state};
+use crate::{Run, plan::read_manifest, run::Stop, state};
 
 /// A stream keeps its records for a day. An hour of that is allowed for the reading to start.
 const STREAM_BACKLOG: SignedDuration = SignedDuration::from_hours(23);
+const FOR_EVER: SignedDuration = SignedDuration::from_hours(1_000 * 365 * 24);
 
 impl Run {
     /// Makes the active generation live if it can be and is not, as when the stream came after it.
@@ -44,6 +48,32 @@ impl Run {
             live.failure = None;
         })
         .await
+    }
+
+    /// For a journal that never expires: if every stored generation is complete past some of its
+    /// batches, records that it no longer has those, and gives the key before which they lie.
+    pub async fn give_up_old_batches(&self) -> store::Result<Option<String>> {
+        let Some(live) = &self.store.live else { return Ok(None) };
+        let mut vouched = Vec::new();
+        for generation in self.store.generations.list().await? {
+            let manifest = read_manifest(&self.store, &generation).await?.and_then(Result::ok);
+            vouched.push(manifest.and_then(|manifest| manifest.summary.vouched_until()));
+        }
+        // `None` is least, so one generation that vouches for nothing keeps the whole journal.
+        let Some(since) = vouched.into_iter().min().flatten() else { return Ok(None) };
+        let key = since.checked_sub(CLOCK_MARGIN).map(journal::prefix).unwrap_or_default();
+        if live.journal.list("", 1).await?.first().is_none_or(|oldest| *oldest >= key) {
+            return Ok(None);
+        }
+        state::update(&*self.store.control, |state| {
+            self.tend(state);
+            if let Some(live) = &mut state.live {
+                let since = live.coverage.map_or(since, |earlier| earlier.since.max(since));
+                live.coverage = Some(Coverage { since, retention: FOR_EVER });
+            }
+        })
+        .await?;
+        Ok(Some(key))
     }
 
     /// Records the journal's source, and lets go of the epochs that no reader can be using.
@@ -84,7 +114,7 @@ impl Run {
         epoch: &Epoch,
         mut replayed: Replayed,
     ) -> Result<Result<(), Stop>, DeltaError> {
-        let replay = Replay::new(&self.store, live, self.clock.clone(), epoch.clone()).await?;
+        let mut replay = Replay::new(&self.store, live, self.clock.clone(), epoch.clone()).await?;
         while replayed != Replayed::Everything {
             replayed = replay.step(&replayed).await?;
             let is_wanted = state::update(&*self.store.control, |state| {

@@ -89,7 +89,7 @@ impl Waiting {
         fs::create_dir_all(folder.join("waiting"))?;
         fs::write(folder.join(&path), &content)?;
         let (bytes, sha256) = (content.len() as u64, sha256(&content));
-        Ok(vec![DataFile { path, bytes, sha256, first_tenant, first_user: None }])
+        Ok(vec![DataFile { path, bytes, sha256, first_tenant, first_user: None, blocks: None }])
     }
 
     fn keep(&self, lines: &[u8]) {

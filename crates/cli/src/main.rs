@@ -1,6 +1,7 @@
 //! The `sparse-index` command.
 
 mod commands;
+mod durations;
 mod index;
 mod inputs;
 mod live;

@@ -2,7 +2,8 @@
 
 use std::{
     fmt::Display,
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
+    sync::LazyLock,
 };
 
 use bytesize::ByteSize;
@@ -12,31 +13,39 @@ use serde::Serialize;
 use sparse_index_core::manifest::{Extras, Summary, Totals};
 use tracing_subscriber::{
     filter::{LevelFilter, Targets},
+    fmt::format::debug_fn,
     prelude::*,
 };
 
+static IS_TERMINAL: LazyLock<bool> = LazyLock::new(|| io::stdout().is_terminal());
+
 /// Shows control characters, and those that reorder text, as escapes.
 pub fn printable(text: &str) -> String {
+    escaped(text, |sign| sign.escape_default().to_string())
+}
+
+fn escaped(text: &str, escape: fn(char) -> String) -> String {
     let is_unsafe =
         |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let mut shown = String::with_capacity(text.len());
-    text.chars()
-        .for_each(|c| if is_unsafe(c) { shown.extend(c.escape_default()) } else { shown.push(c) });
+    text.chars().for_each(|c| if is_unsafe(c) { shown += &escape(c) } else { shown.push(c) });
     shown
 }
 
-/// Keeps a spreadsheet from running a CSV cell as a formula.
-pub fn inert(cell: &str) -> String {
-    let is_negative_integer = cell.starts_with('-') && cell.parse::<i128>().is_ok();
-    let is_formula = cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_negative_integer;
-    if is_formula { format!("'{cell}") } else { cell.to_owned() }
+/// Keeps a spreadsheet from running the text as a formula, and a terminal from obeying it.
+pub fn csv_cell(text: &str) -> String {
+    let is_negative_integer = text.starts_with('-') && text.parse::<i128>().is_ok();
+    let is_formula = text.starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_negative_integer;
+    let cell = if is_formula { format!("'{text}") } else { text.to_owned() };
+    if *IS_TERMINAL { printable(&cell) } else { cell }
 }
 
 /// Writes to standard error, where a failure has no one left to be reported to.
+///
+/// Only an indented line continues a message, so that no name within it can pose as another.
 pub fn note(message: impl Display) {
-    for line in message.to_string().lines() {
-        let _ = writeln!(io::stderr(), "{}", printable(line));
-    }
+    let lines = Vec::from_iter(message.to_string().split("\n  ").map(printable));
+    _ = writeln!(io::stderr(), "{}", lines.join("\n  "));
 }
 
 pub fn warn(message: impl Display) {
@@ -46,7 +55,16 @@ pub fn warn(message: impl Display) {
 /// Shows what the workflows log: the causes of failed requests, and failures that they outlive.
 /// The proxy also logs what it pruned.
 pub fn log_to_stderr() {
-    let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+    let fields = debug_fn(|out, field, value| {
+        let value = printable(&format!("{value:?}"));
+        if field.name() == "message" {
+            out.write_str(&value)
+        } else {
+            write!(out, "{field}={value}")
+        }
+    });
+    let layer = tracing_subscriber::fmt::layer().fmt_fields(fields.delimited(" "));
+    let layer = layer.with_writer(io::stderr).with_target(false);
     let ours = Targets::new()
         .with_target("sparse_index", LevelFilter::WARN)
         .with_target("sparse_index_proxy", LevelFilter::INFO);
@@ -58,7 +76,20 @@ pub fn print(text: impl Display) -> io::Result<()> {
 }
 
 pub fn print_json(value: &impl Serialize) -> io::Result<()> {
-    print(serde_json::to_string(value)?)
+    print(printable_json(&serde_json::to_string(value)?))
+}
+
+/// Like [`print_json`], but spares a pipe the look at each character.
+pub fn print_json_lines(lines: &[u8]) -> io::Result<()> {
+    match *IS_TERMINAL {
+        true => String::from_utf8_lossy(lines).lines().map(printable_json).try_for_each(print),
+        false => io::stdout().write_all(lines),
+    }
+}
+
+/// JSON itself escapes only some of the characters that a terminal obeys.
+fn printable_json(json: &str) -> String {
+    escaped(json, |sign| format!("\\u{:04x}", u32::from(sign)))
 }
 
 /// Lines of a label and its value.

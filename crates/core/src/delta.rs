@@ -3,13 +3,13 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Day, EventId, EventSet, UserState};
+use crate::{Day, EventId, EventSet, SetRef, UserState, set_list::SetIds};
 
 /// A sum of rows that may be negative: how users who moved changed a tenant's index.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "Packed", into = "Packed")]
 pub struct Delta {
-    pub(crate) sets: HashMap<EventSet, u32>,
+    pub(crate) sets: SetIds,
     pub(crate) changes: HashMap<(Day, u32), i64>,
 }
 
@@ -30,22 +30,19 @@ impl Delta {
     /// Adds another delta that has the same event ids.
     pub fn add(&mut self, other: &Delta) {
         for (set, rows) in other.by_set() {
-            self.add_rows(set, rows);
+            self.add_rows(&set.iter().collect(), rows);
         }
     }
 
     /// How many event names it takes to name all of its sets.
     pub fn names_needed(&self) -> usize {
-        let last = self.sets.keys().filter_map(|set| set.iter().last()).max();
+        let last = self.sets.list.iter().filter_map(|set| set.iter().last()).max();
         last.map_or(0, |last| last as usize + 1)
     }
 
     /// About how much memory this takes, for caches that are bounded by bytes.
     pub fn memory_bytes(&self) -> usize {
-        let wide = self.sets.keys().filter_map(|set| set.wide.as_ref());
-        size_of::<(EventSet, u32)>() * self.sets.capacity()
-            + size_of::<((Day, u32), i64)>() * self.changes.capacity()
-            + wide.map(|wide| 96 + wide.serialized_size()).sum::<usize>()
+        self.sets.memory_bytes() + size_of::<((Day, u32), i64)>() * self.changes.capacity()
     }
 
     /// Adds so many users, given the last day of each of their events. Reorders `state`.
@@ -55,8 +52,8 @@ impl Delta {
         let mut set = EventSet::default();
         let mut smaller = None;
         for same_day in state.chunk_by(|a, b| a.1 == b.1) {
-            same_day.iter().for_each(|&(event, _)| set.insert(event));
-            let (day, grown) = (same_day[0].1, self.set_id(&set));
+            set.extend(same_day.iter().map(|&(event, _)| event));
+            let (day, grown) = (same_day[0].1, self.sets.id(&set));
             *self.changes.entry((day, grown)).or_default() += users;
             if let Some(left) = smaller.replace(grown) {
                 *self.changes.entry((day, left)).or_default() -= users;
@@ -64,8 +61,8 @@ impl Delta {
         }
     }
 
-    pub(crate) fn add_rows(&mut self, set: &EventSet, rows: impl IntoIterator<Item = (Day, i64)>) {
-        let set = self.set_id(set);
+    fn add_rows(&mut self, set: &EventSet, rows: impl IntoIterator<Item = (Day, i64)>) {
+        let set = self.sets.id(set);
         for (day, users) in rows {
             let sum = self.changes.entry((day, set)).or_default();
             *sum = sum.saturating_add(users);
@@ -73,30 +70,18 @@ impl Delta {
     }
 
     /// Each set that has a row other than zero, with those rows, in no order.
-    pub(crate) fn by_set(&self) -> impl Iterator<Item = (&EventSet, Vec<(Day, i64)>)> {
-        let mut rows = vec![Vec::new(); self.sets.len()];
+    pub(crate) fn by_set(&self) -> impl Iterator<Item = (SetRef<'_>, Vec<(Day, i64)>)> {
+        let mut rows = vec![Vec::new(); self.sets.list.len()];
         for (&(day, set), &users) in self.changes.iter().filter(|&(_, &users)| users != 0) {
             rows[set as usize].push((day, users));
         }
-        (self.sets.iter())
-            .map(move |(set, &id)| (set, std::mem::take(&mut rows[id as usize])))
-            .filter(|(_, rows)| !rows.is_empty())
-    }
-
-    #[inline]
-    pub(crate) fn set_id(&mut self, set: &EventSet) -> u32 {
-        if let Some(&id) = self.sets.get(set) {
-            return id;
-        }
-        let id = self.sets.len() as u32;
-        self.sets.insert(set.clone(), id);
-        id
+        self.sets.list.iter().zip(rows).filter(|(_, rows)| !rows.is_empty())
     }
 }
 
 impl From<Delta> for Packed {
     fn from(delta: Delta) -> Packed {
-        let pack = |(set, mut rows): (&EventSet, Vec<(Day, i64)>)| {
+        let pack = |(set, mut rows): (SetRef<'_>, Vec<(Day, i64)>)| {
             rows.sort_unstable();
             let mut previous = 0;
             let step = |(Day(day), users)| {

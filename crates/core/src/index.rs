@@ -1,6 +1,6 @@
-use std::cmp::Reverse;
+use std::{cmp::Reverse, convert::Infallible};
 
-use crate::{Day, EventId, EventSet, Predicate, Row, TenantRows};
+use crate::{Day, EventId, Predicate, Row, SetRef, TenantRows};
 
 /// A checkpoint is kept whenever the rows since the last one outnumber this share of the sets.
 /// Queries then cost about one step per set, and checkpoints take at most 16 bytes per row.
@@ -11,8 +11,6 @@ const MIN_TRAILING_ROWS: usize = 32;
 #[derive(Debug)]
 pub struct TenantIndex {
     tenant: TenantRows,
-    /// The bitmask of each set, flat, for the loops that test them.
-    masks: Vec<u64>,
     /// One for each day that has rows, newest first.
     windows: Vec<Window>,
     /// Users by set, for a few windows, end to end.
@@ -57,8 +55,7 @@ impl TenantIndex {
         }
         windows.shrink_to_fit();
         checkpoints.shrink_to_fit();
-        let masks = tenant.sets().iter().map(|set| set.mask).collect();
-        TenantIndex { tenant, masks, windows, checkpoints }
+        TenantIndex { tenant, windows, checkpoints }
     }
 
     /// The rows that this index was made from.
@@ -74,21 +71,29 @@ impl TenantIndex {
 
     /// Tests each set once. The result answers for any window that starts on `earliest` or later.
     pub fn select(&self, predicate: &Predicate, earliest: Day) -> Audience<'_> {
+        let Ok(audience) = self.try_select(predicate, earliest, &|_| Ok::<_, Infallible>(()));
+        audience
+    }
+
+    /// Like [`TenantIndex::select`]. `spend` is told of the steps ahead, and may refuse them.
+    pub fn try_select<E>(
+        &self,
+        predicate: &Predicate,
+        earliest: Day,
+        spend: &impl Fn(usize) -> Result<(), E>,
+    ) -> Result<Audience<'_>, E> {
         let sets = self.window(earliest).map_or(0, |window| window.sets as usize);
-        let passes = predicate.test_each(&self.masks[..sets], &self.tenant.sets()[..sets]);
-        Audience { index: self, earliest, passes }
+        let passes = predicate.test_each(self.tenant.sets(), sets, spend)?;
+        Ok(Audience { index: self, earliest, passes })
     }
 
     /// About how much memory this takes, for caches that are bounded by bytes.
     pub fn memory_bytes(&self) -> usize {
         let names = self.tenant.events().iter().map(|name| size_of::<String>() + name.len());
-        let wide = self.tenant.sets().iter().filter_map(|set| set.wide.as_ref());
         size_of::<TenantIndex>()
             + names.sum::<usize>()
-            + wide.map(|wide| 96 + wide.serialized_size()).sum::<usize>()
-            + size_of_val(self.tenant.sets())
+            + self.tenant.sets().memory_bytes()
             + size_of_val(self.tenant.rows())
-            + size_of_val(&*self.masks)
             + size_of_val(&*self.windows)
             + size_of_val(&*self.checkpoints)
     }
@@ -145,10 +150,10 @@ impl<'a> Audience<'a> {
 
     /// Their `limit` most common event sets, largest first and then by names, and how many
     /// distinct sets they have in all.
-    pub fn sets(&self, start: Day, limit: usize) -> (Vec<(&'a EventSet, u64)>, usize) {
+    pub fn sets(&self, start: Day, limit: usize) -> (Vec<(SetRef<'a>, u64)>, usize) {
         let mut sets: Vec<_> = self.users_by_set(start).collect();
         let distinct = sets.len();
-        let order = |a: &(&EventSet, u64), b: &(&EventSet, u64)| {
+        let order = |a: &(SetRef<'_>, u64), b: &(SetRef<'_>, u64)| {
             b.1.cmp(&a.1).then_with(|| a.0.iter().cmp(b.0.iter()))
         };
         if limit < distinct {
@@ -159,7 +164,7 @@ impl<'a> Audience<'a> {
         (sets, distinct)
     }
 
-    fn users_by_set(&self, start: Day) -> impl Iterator<Item = (&'a EventSet, u64)> {
+    fn users_by_set(&self, start: Day) -> impl Iterator<Item = (SetRef<'a>, u64)> {
         let (checkpoint, rows) = self.parts(start);
         let mut users = checkpoint.to_vec();
         users.resize(self.passes.len(), 0);

@@ -7,6 +7,7 @@ use crate::{
     Day, GenerationId, TenantRows,
     limits::{MAX_COUNT_UP_TO, MAX_HORIZON_DAYS, MAX_PATH_WINDOWS},
     page::Layer,
+    unknown_field,
 };
 
 /// The version of the generation format that this release writes.
@@ -167,6 +168,9 @@ pub struct DataFile {
     /// The user of the first row, in `users/` only. It leads a look-up to the one file to read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_user: Option<String>,
+    /// In `users/`, the CRC-32 of each block, in hexadecimal. Without it, a look-up reads it all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocks: Option<String>,
 }
 
 impl DataFile {
@@ -204,6 +208,9 @@ pub enum InvalidManifest {
     /// Another release wrote it.
     #[error("it has format {0}, and this release reads format {FORMAT}; upgrade, or build again")]
     UnknownFormat(u32),
+    /// A later release wrote it, and this one would lose or misread that part.
+    #[error("its manifest has the field {0:?}, which this release does not know; upgrade")]
+    UnknownField(String),
     /// It is not a manifest, or was changed after it was written.
     #[error("its manifest is damaged ({0}); build again")]
     Damaged(String),
@@ -213,6 +220,7 @@ pub enum InvalidManifest {
 struct Stored<M> {
     format: u32,
     checksum: u32,
+    keys_checksum: Option<u32>,
     #[serde(flatten)]
     manifest: M,
 }
@@ -229,9 +237,14 @@ impl Manifest {
         if format != FORMAT {
             return Err(InvalidManifest::UnknownFormat(format));
         }
-        let Stored::<Manifest> { checksum, manifest, .. } =
-            serde_json::from_slice(json).map_err(damaged)?;
-        let fault = if checksum != manifest.checksum() {
+        let stored: Stored<Manifest> = serde_json::from_slice(json).map_err(damaged)?;
+        if let Some(field) = unknown_field(json, &stored).map_err(damaged)? {
+            return Err(InvalidManifest::UnknownField(field));
+        }
+        let Stored { checksum, keys_checksum, manifest, .. } = stored;
+        let fault = if checksum != manifest.checksum()
+            || keys_checksum.is_some_and(|keys| keys != manifest.keys_checksum())
+        {
             "its checksum does not match"
         } else if !(1..=MAX_HORIZON_DAYS).contains(&manifest.summary.horizon_days) {
             "its horizon is out of range"
@@ -250,6 +263,7 @@ impl Manifest {
         serde_json::to_vec_pretty(&Stored {
             format: FORMAT,
             checksum: self.checksum(),
+            keys_checksum: Some(self.keys_checksum()),
             manifest: self,
         })
     }
@@ -275,6 +289,13 @@ impl Manifest {
             && (*count_up_to == 1) == self.repeats.is_empty()
             && path_windows.len() <= MAX_PATH_WINDOWS
             && days.is_sorted_by(|a, b| a < b && *b <= horizon_days)
+    }
+
+    /// Covers what leads a look-up to one file of `users/`.
+    fn keys_checksum(&self) -> u32 {
+        let keys = self.users.iter().map(DataFile::first_key);
+        let lines: String = keys.map(|(tenant, user)| format!("{tenant}\n{user}\n")).collect();
+        crc32fast::hash(lines.as_bytes())
     }
 
     /// Covers the fields that change answers and that the data files cannot confirm.

@@ -1,5 +1,5 @@
 use crate::{
-    Day, EventSet,
+    Day, SetList, SetRef,
     limits::{MAX_NAME_BYTES, MAX_TENANT_EVENTS, MAX_TENANT_ROWS, MAX_TENANT_USERS},
     repeats::LABEL_BYTES,
 };
@@ -22,7 +22,7 @@ pub struct Row {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TenantRows {
     events: Vec<String>,
-    sets: Vec<EventSet>,
+    sets: SetList,
     rows: Vec<Row>,
     users: u64,
 }
@@ -52,7 +52,7 @@ impl TenantRows {
     /// Checks everything that queries rely on, so that they need no checks of their own.
     pub(crate) fn new(
         events: Vec<String>,
-        sets: Vec<EventSet>,
+        sets: SetList,
         rows: Vec<Row>,
     ) -> Result<TenantRows, InvalidRows> {
         let longest_name = events.iter().map(String::len).max().unwrap_or(0);
@@ -60,8 +60,9 @@ impl TenantRows {
         at_most(events.len(), MAX_TENANT_EVENTS, "event names")?;
         at_most(rows.len(), MAX_TENANT_ROWS, "index rows")?;
         require(events.is_sorted_by(|a, b| a < b), "its event names are out of order")?;
-        let named = |set: &EventSet| set.iter().all(|event| (event as usize) < events.len());
-        require(sets.iter().all(|set| !set.is_empty() && named(set)), "a set has no names")?;
+        let named =
+            |set: SetRef<'_>| set.iter().last().is_some_and(|it| (it as usize) < events.len());
+        require(sets.iter().all(named), "a set has no names")?;
         let in_order = |a: &Row, b: &Row| a.day > b.day || (a.day == b.day && a.set < b.set);
         require(rows.is_sorted_by(in_order), "its rows are out of order")?;
         let users = count_users(&rows, sets.len())?;
@@ -74,7 +75,7 @@ impl TenantRows {
     }
 
     /// Every set that some window has.
-    pub fn sets(&self) -> &[EventSet] {
+    pub fn sets(&self) -> &SetList {
         &self.sets
     }
 
@@ -89,7 +90,7 @@ impl TenantRows {
     }
 
     /// The names of the events in one of this tenant's sets, sorted.
-    pub fn names<'a>(&'a self, set: &'a EventSet) -> impl Iterator<Item = &'a str> {
+    pub fn names<'a>(&'a self, set: SetRef<'a>) -> impl Iterator<Item = &'a str> {
         set.iter().filter_map(|event| self.events.get(event as usize)).map(String::as_str)
     }
 }

@@ -1,10 +1,9 @@
-use std::{cmp::Reverse, mem};
-
 use foldhash::HashMap;
 
 use crate::{
-    Day, Delta, EventId, EventSet, InvalidRows, Row, TenantRows,
+    Day, Delta, EventId, EventSet, InvalidRows, Row, SetList, SetRef, TenantRows,
     limits::{MAX_TENANT_EVENTS, MAX_TENANT_ROWS},
+    row_sum::RowSum,
     rows::at_most,
 };
 
@@ -13,15 +12,9 @@ use crate::{
 pub struct Tally {
     events: HashMap<String, EventId>,
     sum: Delta,
-    /// Rows that came already summed. They seldom repeat, so hashing them would gain nothing.
-    listed: Vec<Term>,
+    /// Rows that came already summed. Their sets are those of `sum`.
+    listed: RowSum,
 }
-
-/// A day, the id of a set, and users.
-type Term = (Day, u32, i64);
-
-/// Past this, listed rows are summed after all, so that repeats cannot take unbounded memory.
-const MAX_LISTED: usize = 1 << 20;
 
 impl Tally {
     /// The id by which this tally knows an event name. [`Tally::finish`] numbers them afresh.
@@ -49,44 +42,31 @@ impl Tally {
     }
 
     /// Adds another tally of the same tenant.
-    pub fn merge(&mut self, mut other: Tally) -> Result<(), InvalidRows> {
-        other.sum_listed();
-        let mut names = vec![String::new(); other.events.len()];
-        other.events.into_iter().for_each(|(name, id)| names[id as usize] = name);
-        self.add_delta(&other.sum, &names)
+    pub fn merge(&mut self, other: Tally) -> Result<(), InvalidRows> {
+        let (names, sets, rows) = other.into_parts()?;
+        let mut ids = vec![0; names.len()];
+        names.iter().for_each(|(name, id)| ids[*id as usize] = self.event_id(name));
+        self.add_renumbered(&ids, &sets, &rows);
+        Ok(())
     }
 
     /// Forgets what users did before `first_day`.
     pub fn drop_before(&mut self, first_day: Day) {
         self.sum.changes.retain(|&(day, _), _| day >= first_day);
-        self.listed.retain(|&(day, ..)| day >= first_day);
+        self.listed.drop_before(first_day);
     }
 
     /// Adds rows of one set that were summed elsewhere.
     pub fn add_rows(&mut self, set: &EventSet, rows: impl IntoIterator<Item = (Day, i64)>) {
-        let set = self.sum.set_id(set);
-        self.listed.extend(rows.into_iter().map(|(day, users)| (day, set, users)));
-        if self.listed.len() > MAX_LISTED {
-            self.sum_listed();
-        }
-    }
-
-    fn sum_listed(&mut self) {
-        for (day, set, users) in self.listed.drain(..) {
-            let sum = self.sum.changes.entry((day, set)).or_default();
-            *sum = sum.saturating_add(users);
-        }
+        let set = self.sum.sets.id(set);
+        rows.into_iter().for_each(|(day, users)| self.listed.push(day, set, users));
+        self.listed.compact(self.sum.sets.list.len());
     }
 
     /// Adds the rows of other users of the same tenant.
     pub fn add_tenant(&mut self, other: &TenantRows) {
-        let events: Vec<EventId> = other.events().iter().map(|name| self.event_id(name)).collect();
-        let sets: Vec<u32> =
-            other.sets().iter().map(|set| self.sum.set_id(&renumber(set, &events))).collect();
-        for row in other.rows() {
-            *self.sum.changes.entry((row.day, sets[row.set as usize])).or_default() +=
-                i64::from(row.users);
-        }
+        let ids: Vec<EventId> = other.events().iter().map(|name| self.event_id(name)).collect();
+        self.add_renumbered(&ids, other.sets(), other.rows());
     }
 
     /// Adds the moves of users who are counted already, or new. Its ids are positions in `names`.
@@ -94,7 +74,7 @@ impl Tally {
         for (set, rows) in delta.by_set() {
             let ids = set.iter().map(|event| Some(self.event_id(names.get(event as usize)?)));
             let set: Option<EventSet> = ids.collect();
-            self.sum.add_rows(&set.ok_or(InvalidRows::Inconsistent("a set has no names"))?, rows);
+            self.add_rows(&set.ok_or(InvalidRows::Inconsistent("a set has no names"))?, rows);
         }
         Ok(())
     }
@@ -102,86 +82,69 @@ impl Tally {
     /// Fails once the tenant is past a limit, so that a caller can stop before memory runs out.
     pub fn check_size(&self) -> Result<(), InvalidRows> {
         at_most(self.events.len(), MAX_TENANT_EVENTS, "event names")?;
-        at_most(self.sum.changes.len(), MAX_TENANT_ROWS, "index rows")
+        // Every set has a row.
+        let rows = self.sum.changes.len().max(self.sum.sets.list.len());
+        at_most(rows.max(self.listed.distinct()), MAX_TENANT_ROWS, "index rows")
     }
 
     /// Puts the rows into their canonical order.
     pub fn finish(self) -> Result<TenantRows, InvalidRows> {
-        let mut names: Vec<(String, EventId)> = self.events.into_iter().collect();
+        let (mut names, sets, mut rows) = self.into_parts()?;
         names.sort_unstable();
-        let event_ids = positions(names.iter().map(|&(_, id)| id), names.len());
+        let mut ids = vec![0; names.len()];
+        names.iter().zip(0..).for_each(|(&(_, id), rank)| ids[id as usize] = rank);
+        let sets = number_sets(sets, &ids, &mut rows);
+        TenantRows::new(names.into_iter().map(|(name, _)| name).collect(), sets, rows)
+    }
 
-        let mut terms = self.listed;
-        terms.extend(self.sum.changes.into_iter().map(|((day, set), users)| (day, set, users)));
-        let mut rows = sum_by_day(&newest_first(terms), self.sum.sets.len())?;
-        let mut newest_day = vec![None; self.sum.sets.len()];
-        rows.iter().rev().for_each(|row| newest_day[row.set as usize] = Some(row.day));
-
-        let mut sets: Vec<(Reverse<Day>, EventSet, u32)> = (self.sum.sets.into_iter())
-            .filter_map(|(set, id)| {
-                Some((Reverse(newest_day[id as usize]?), renumber(&set, &event_ids), id))
-            })
-            .collect();
-        sets.sort_unstable();
-        let set_ids = positions(sets.iter().map(|&(_, _, id)| id), newest_day.len());
-
-        rows.iter_mut().for_each(|row| row.set = set_ids[row.set as usize]);
-        for day in rows.chunk_by_mut(|a, b| a.day == b.day) {
-            day.sort_unstable_by_key(|row| row.set);
+    /// `ids` has this tally's id for each event of `sets`.
+    fn add_renumbered(&mut self, ids: &[EventId], sets: &SetList, rows: &[Row]) {
+        let mut own = EventSet::default();
+        let sets: Vec<u32> =
+            sets.iter().map(|set| self.sum.sets.id(own.assign(renumbered(set, ids)))).collect();
+        for row in rows {
+            self.listed.push(row.day, sets[row.set as usize], row.users.into());
         }
-        TenantRows::new(
-            names.into_iter().map(|(name, _)| name).collect(),
-            sets.into_iter().map(|(_, set, _)| set).collect(),
-            rows,
-        )
+        self.listed.compact(self.sum.sets.list.len());
+    }
+
+    /// The names with their ids, the sets, and the rows with the newest first.
+    fn into_parts(self) -> Result<(Vec<Named>, SetList, Vec<Row>), InvalidRows> {
+        let Tally { events, sum: Delta { sets, changes }, mut listed } = self;
+        let sets = sets.into_list();
+        changes.into_iter().for_each(|((day, set), users)| listed.push(day, set, users));
+        let rows = listed.finish(sets.len())?;
+        Ok((events.into_iter().collect(), sets, rows))
     }
 }
 
-/// A radix sort, which takes one pass for a horizon of up to 256 days and keeps a day's order.
-fn newest_first(mut terms: Vec<Term>) -> Vec<Term> {
-    let days = || terms.iter().map(|&(Day(day), ..)| day);
-    let (Some(oldest), Some(newest)) = (days().min(), days().max()) else { return terms };
-    let mut sorted = terms.clone();
-    for shift in (0..u32::BITS - newest.abs_diff(oldest).leading_zeros()).step_by(8) {
-        let digit = |&(Day(day), ..): &Term| usize::from((newest.abs_diff(day) >> shift) as u8);
-        let mut next = [0; 257];
-        terms.iter().for_each(|term| next[digit(term) + 1] += 1);
-        (1..next.len()).for_each(|digit| next[digit] += next[digit - 1]);
-        for term in &terms {
-            sorted[next[digit(term)]] = *term;
-            next[digit(term)] += 1;
-        }
-        mem::swap(&mut terms, &mut sorted);
-    }
-    terms
-}
+type Named = (String, EventId);
 
-/// One row for each day and set whose terms do not cancel out. A day's `terms` are together.
-fn sum_by_day(terms: &[Term], sets: usize) -> Result<Vec<Row>, InvalidRows> {
-    let (mut rows, mut sums) = (Vec::with_capacity(terms.len()), vec![0i64; sets]);
-    for same_day in terms.chunk_by(|a, b| a.0 == b.0) {
-        for &(_, set, users) in same_day {
-            sums[set as usize] = sums[set as usize].saturating_add(users);
+/// Gives the sets that have rows, with new event `ids` and in canonical order, and fits `rows` to them.
+///
+/// It sorts the sets that each day brings in a small list of their own, which stays in the cache.
+fn number_sets(sets: SetList, ids: &[EventId], rows: &mut [Row]) -> SetList {
+    const UNSEEN: u32 = u32::MAX;
+    let (mut ordered, mut numbers) = (sets.with_same_room(), vec![UNSEEN; sets.len()]);
+    let (mut set, mut new_sets, mut order) = (EventSet::default(), SetList::default(), Vec::new());
+    for day in rows.chunk_by_mut(|a, b| a.day == b.day) {
+        new_sets.clear();
+        for old in day.iter().map(|row| row.set as usize).filter(|&old| numbers[old] == UNSEEN) {
+            order.push((new_sets.len(), old));
+            new_sets.push(set.assign(renumbered(sets.get(old), ids)));
         }
-        for &(day, set, _) in same_day {
-            match mem::take(&mut sums[set as usize]).try_into() {
-                Ok(0) => {}
-                Ok(users) => rows.push(Row { day, set, users }),
-                Err(_) => return Err(InvalidRows::TOO_MANY_USERS),
-            }
+        order.sort_unstable_by_key(|&(position, _)| new_sets.get(position));
+        for (position, old) in order.drain(..) {
+            numbers[old] = ordered.len() as u32;
+            ordered.copy(new_sets.get(position));
         }
+        day.iter_mut().for_each(|row| row.set = numbers[row.set as usize]);
+        day.sort_unstable_by_key(|row| row.set);
     }
-    Ok(rows)
-}
-
-/// Maps each of the ids below `bound` to its position in `order`.
-fn positions(order: impl Iterator<Item = u32>, bound: usize) -> Vec<u32> {
-    let mut positions = vec![0; bound];
-    order.zip(0..).for_each(|(id, position)| positions[id as usize] = position);
-    positions
+    ordered
 }
 
 /// An id that has no name stays as it is, for [`TenantRows::new`] to refuse.
-fn renumber(set: &EventSet, ids: &[EventId]) -> EventSet {
-    set.iter().map(|event| ids.get(event as usize).copied().unwrap_or(event)).collect()
+fn renumbered(set: SetRef<'_>, ids: &[EventId]) -> impl Iterator<Item = EventId> {
+    set.iter().map(|event| ids.get(event as usize).copied().unwrap_or(event))
 }

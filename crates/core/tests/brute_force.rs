@@ -1,7 +1,10 @@
 //! The index, through the page format, against a scan of the raw events.
 #![allow(clippy::unwrap_used)]
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cell::Cell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use sparse_index_core::{Day, Predicate, Tally, TenantIndex, TenantRows, page};
@@ -38,8 +41,8 @@ impl Filter {
                 let known: Option<_> = events.iter().map(id).collect();
                 known.map_or(Predicate::NO_ONE, Predicate::All)
             }
-            Filter::And(parts) => Predicate::And(each(parts)),
-            Filter::Or(parts) => Predicate::Or(each(parts)),
+            Filter::And(parts) => Predicate::and(each(parts)),
+            Filter::Or(parts) => Predicate::or(each(parts)),
             Filter::Not(part) => Predicate::Not(Box::new(part.compile(index))),
         }
     }
@@ -60,11 +63,14 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
 
 fn filter() -> impl Strategy<Value = Filter> {
     let list = || prop::collection::vec(event(), 0..4);
-    let leaf = prop_oneof![list().prop_map(Filter::Any), list().prop_map(Filter::All)];
+    let one = || event().prop_map(|event| Filter::Any(vec![event]));
+    let not_one = one().prop_map(|part| Filter::Not(Box::new(part)));
+    let leaf =
+        prop_oneof![list().prop_map(Filter::Any), list().prop_map(Filter::All), one(), not_one];
     leaf.prop_recursive(3, 12, 3, |inner| {
         prop_oneof![
-            prop::collection::vec(inner.clone(), 0..3).prop_map(Filter::And),
-            prop::collection::vec(inner.clone(), 0..3).prop_map(Filter::Or),
+            prop::collection::vec(inner.clone(), 0..7).prop_map(Filter::And),
+            prop::collection::vec(inner.clone(), 0..7).prop_map(Filter::Or),
             inner.prop_map(|part| Filter::Not(Box::new(part))),
         ]
     })
@@ -139,6 +145,61 @@ proptest! {
         merged.add_tenant(&tally(&low));
         prop_assert_eq!(merged.finish().unwrap(), tally(&events));
     }
+}
+
+/// 5,000 users with four of 5,000 events each, on a day each: nearly every set is one user's.
+fn many_names() -> TenantIndex {
+    let (mut tally, mut random) = (Tally::default(), fastrand::Rng::with_seed(1));
+    let events: Vec<_> = (0..5_000).map(|n| tally.event_id(&format!("{n:04}"))).collect();
+    for _ in 0..5_000 {
+        let event = |day: usize| (events[4 * random.usize(..1_250) + day], Day(day as i32));
+        tally.add_user(&mut [0, 1, 2, 3].map(event));
+    }
+    TenantIndex::new(tally.finish().unwrap())
+}
+
+#[test]
+fn a_set_of_a_few_events_takes_a_few_bytes_however_many_names_there_are() {
+    let index = many_names();
+    let per_set = index.memory_bytes() / index.rows().sets().len();
+    assert!(per_set < 80, "{per_set} bytes");
+}
+
+#[test]
+fn a_list_of_names_costs_the_same_however_it_is_spelled() {
+    let index = many_names();
+    let cost = |predicate: Predicate| {
+        let steps = Cell::new(0);
+        let spend = |more| {
+            steps.set(steps.get() + more);
+            Ok::<_, ()>(())
+        };
+        (index.try_select(&predicate, Day(0), &spend).unwrap().count(Day(0)), steps.get())
+    };
+    let not = |part| Predicate::Not(Box::new(part));
+    let (names, each) =
+        (0..200, || (0..200).map(|event| Predicate::Any([event].into_iter().collect())));
+    let (any, all) = (Predicate::Any(names.clone().collect()), Predicate::All(names.collect()));
+    for (spelled_out, listed) in [
+        (Predicate::or(each().collect()), any.clone()),
+        (Predicate::and(each().collect()), all.clone()),
+        (Predicate::and(each().map(not).collect()), not(any)),
+        (Predicate::or(each().map(not).collect()), not(all)),
+    ] {
+        let ((users, steps), (expected, least)) = (cost(spelled_out), cost(listed));
+        assert!(users == expected && steps < 2 * least, "{users} {expected} {steps} {least}");
+    }
+}
+
+#[test]
+fn rows_that_repeat_are_summed_on_the_way() {
+    let mut tally = Tally::default();
+    let set = [tally.event_id("View")].into_iter().collect();
+    for _ in 0..1_100 {
+        tally.add_rows(&set, (0..1_000).map(|day| (Day(day), 1)));
+    }
+    let tenant = tally.finish().unwrap();
+    assert_eq!((tenant.rows().len(), tenant.users()), (1_000, 1_100_000));
 }
 
 #[test]

@@ -48,6 +48,17 @@ fn pages_have_the_documented_bytes() {
 }
 
 #[test]
+fn events_past_the_64th_have_the_documented_bytes() {
+    let mut tally = Tally::default();
+    let events: Vec<_> = (0..200).map(|n| tally.event_id(&format!("{n:03}"))).collect();
+    tally.add_user(&mut [(events[1], Day(3)), (events[199], Day(2)), (events[64], Day(2))]);
+    let pages = page::pack("t", 180, &tally.finish().unwrap()).unwrap();
+    let Body::EventListWithFrequency { event_list, .. } = &pages[2].body else { unreachable!() };
+    let (masks, wide) = ([2, 0b10, 0b10], [1, 1, 2, 64, 199, 1]);
+    assert_eq!(*event_list, [&masks[..], &wide].concat());
+}
+
+#[test]
 fn a_large_tenant_spans_pages_and_needs_each_of_them() {
     let tenant = dense_tenant();
     let pages = page::pack("t", 180, &tenant).unwrap();

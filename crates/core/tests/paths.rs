@@ -83,6 +83,17 @@ fn a_pattern_has_names_of_any_spelling() {
 }
 
 #[test]
+fn points_and_stacked_repeats_with_one_reading_are_taken() {
+    for (text, names) in [
+        ("page.view+ .*v1.2.done", &["page.view", "v1.2.done"][..]),
+        (r#"(Done.|.start) "etc."* [a. .b]"#, &["Done.", ".start", "etc.", "a.", ".b"]),
+        ("a .*? b?? a{0,2}? (b+)? a{2}{3}", &["a", "b"]),
+    ] {
+        assert_eq!(Vec::from_iter(text.parse::<Pattern>().unwrap().names()), names);
+    }
+}
+
+#[test]
 fn a_pattern_that_is_malformed_or_too_large_is_refused() {
     for (text, cause) in [
         (" ", "it is empty"),
@@ -94,6 +105,14 @@ fn a_pattern_that_is_malformed_or_too_large_is_refused() {
         ("a]", "] stands where"),
         ("* a", "missing expression"),
         ("a{x}", "a count is"),
+        ("a{1 2}", "a count is"),
+        ("Purchase.*AddToCart", "apart: Purchase .* AddToCart."),
+        ("^a.+b.{2}c$", "apart: ^a .+ b .{2} c$."),
+        ("(a|b).c é.?", "apart: (a|b). c é .?."),
+        ("page.*", "no wildcards"),
+        ("a b{2}? c", "write (event{2})?"),
+        ("a b + ? c", "write (event+)?"),
+        ("a .{1,}? c", "write (event{1,})?"),
         ("a{3,1}", "invalid repetition"),
         ("\"a", "JSON string"),
         (&("(".repeat(99) + "a" + &")".repeat(99)), "nested"),

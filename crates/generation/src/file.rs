@@ -18,7 +18,7 @@ use parquet::{
 use sha2::{Digest, Sha256};
 use sparse_index_core::manifest::DataFile;
 
-use crate::columns::Column;
+use crate::{BlockChecksums, columns::Column};
 
 /// The checksum that a manifest gives for a file with this content.
 pub fn sha256(content: &[u8]) -> String {
@@ -43,7 +43,8 @@ impl ParquetFile {
     ) -> io::Result<ParquetFile> {
         let target = folder.join(&path);
         fs::create_dir_all(target.parent().unwrap_or(folder))?;
-        let file = Checksummed { file: File::create(target)?, hash: Sha256::new() };
+        let blocks = first_user.map(|_| BlockChecksums::default());
+        let file = Checksummed { file: File::create(target)?, hash: Sha256::new(), blocks };
         let schema = Arc::new(Schema::new(fields));
         let properties = properties
             .set_compression(Compression::ZSTD(ZstdLevel::default()))
@@ -74,13 +75,14 @@ impl ParquetFile {
     }
 
     pub fn finish(self) -> io::Result<DataFile> {
-        let Checksummed { file, hash } = self.writer.into_inner().map_err(io_error)?;
+        let Checksummed { file, hash, blocks } = self.writer.into_inner().map_err(io_error)?;
         Ok(DataFile {
             path: self.path,
             bytes: file.metadata()?.len(),
             sha256: hex::encode(hash.finalize()),
             first_tenant: self.first_tenant,
             first_user: self.first_user,
+            blocks: blocks.map(|blocks| blocks.to_hex()),
         })
     }
 }
@@ -96,12 +98,15 @@ fn io_error(error: ParquetError) -> io::Error {
 struct Checksummed {
     file: File,
     hash: Sha256,
+    /// Only `users/` is read in parts.
+    blocks: Option<BlockChecksums>,
 }
 
 impl Write for Checksummed {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.file.write(bytes)?;
         self.hash.update(&bytes[..written]);
+        self.blocks.iter_mut().for_each(|blocks| blocks.update(&bytes[..written]));
         Ok(written)
     }
 

@@ -2,6 +2,7 @@
 //!
 //! `docs/formats.md` gives the columns and the order of rows.
 
+mod blocks;
 mod columns;
 mod file;
 mod paths;
@@ -11,6 +12,7 @@ mod users;
 
 use std::{io, path::Path};
 
+pub use blocks::BlockChecksums;
 pub use columns::EventNames;
 pub use file::sha256;
 pub use paths::{PathsWriter, read_paths};

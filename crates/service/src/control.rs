@@ -3,12 +3,13 @@
 use std::{error::Error, fmt};
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, ser};
 use serde_json::value::RawValue;
 use sparse_index_core::{
     GenerationId,
     manifest::{Summary, Totals},
     page::Layer,
+    unknown_field,
 };
 
 use crate::live::Liveness;
@@ -65,6 +66,10 @@ fn are_none(pages: &[u32; 2]) -> bool {
     *pages == [0; 2]
 }
 
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
 impl Slot {
     /// The pages of a layer's tenant list.
     pub fn list_pages(&self, layer: Layer) -> u32 {
@@ -111,6 +116,9 @@ pub struct ControlState {
     /// Which generations take streamed events.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub live: Option<Liveness>,
+    /// A field that a later release stored. Such a state can be read, but not rewritten.
+    #[serde(skip)]
+    pub unknown_field: Option<String>,
 }
 
 /// The work of making one generation active.
@@ -155,6 +163,9 @@ pub enum Stage {
         file: usize,
         /// The tenants of that file that are written.
         tenants: usize,
+        /// The pages of the tenants after those that are written too.
+        #[serde(default, skip_serializing_if = "is_zero")]
+        pages: usize,
     },
     /// Dropping the pages of earlier loads.
     Sealing {
@@ -202,6 +213,11 @@ struct Stored<'a> {
 impl ControlState {
     /// The stored form: JSON with a version and a checksum.
     pub fn to_json(&self) -> serde_json::Result<String> {
+        if let Some(field) = &self.unknown_field {
+            return Err(ser::Error::custom(format_args!(
+                "it has the field {field:?}, which this release does not know and would lose; upgrade"
+            )));
+        }
         let state = serde_json::value::to_raw_value(self)?;
         let checksum = crc32fast::hash(state.get().as_bytes());
         serde_json::to_string(&Stored { format: FORMAT, checksum, state: &state })
@@ -222,6 +238,11 @@ impl ControlState {
         if checksum != crc32fast::hash(state.get().as_bytes()) {
             return Err(damaged(&"its checksum does not match").into());
         }
-        Ok(serde_json::from_str(state.get()).map_err(|error| damaged(&error))?)
+        // Its checksum holds, so what cannot be read is a later release's.
+        let state: ControlState = serde_json::from_str(state.get()).map_err(|error| {
+            format!("it has something that this release does not know ({error}); upgrade")
+        })?;
+        let stored = serde_json::json!({"format": format, "checksum": checksum, "state": state});
+        Ok(ControlState { unknown_field: unknown_field(json, &stored)?, ..state })
     }
 }

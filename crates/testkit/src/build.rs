@@ -67,6 +67,7 @@ impl Build {
                 sha256: sha256(&content),
                 first_tenant: first.tenant.clone(),
                 first_user: None,
+                blocks: None,
             };
             build.files.insert(file.path.clone(), content.into());
             build.manifest.waiting.push(file);

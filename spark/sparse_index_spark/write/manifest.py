@@ -51,7 +51,9 @@ class Manifest:
 
     def to_json(self) -> bytes:
         files = {folder: files for folder, files in self.files.items() if files}
-        stored = {"format": FORMAT, "checksum": self._checksum(), **self.summary(), **files}
+        keys = "".join(f"{file['first_tenant']}\n{file['first_user']}\n" for file in files["users"])
+        checksums = {"checksum": self._checksum(), "keys_checksum": zlib.crc32(keys.encode())}
+        stored = {"format": FORMAT, **checksums, **self.summary(), **files}
         return json.dumps(stored, indent=2, ensure_ascii=False).encode()
 
     def _extras(self) -> dict[str, object]:

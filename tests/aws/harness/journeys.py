@@ -88,7 +88,7 @@ def figures(question: Json, everyone: Sequence[Journey]) -> Json:
         case "next":
             start = "^" if question["from_start"] else ""
             after = Counter({name: users(start + prefix + name) for name in NAMES})
-            return {"next": _rows((+after).most_common())}
+            return {"users": users(start + prefix), "next": _rows((+after).most_common())}
         case "values":
             return _values([it for it in everyone if it.path.startswith(prefix)])
         case unknown:

@@ -1,30 +1,20 @@
 //! The commands that ask about paths: `funnel`, `next`, `match` and `values`.
 
-mod show;
-
 use std::sync::Arc;
 
 use anyhow::Result;
-pub use show::show;
 use sparse_index_core::paths::{MAX_STEPS, Pattern};
-use sparse_index_service::query::{DEFAULT_LIMIT, Question, Request, Windows};
+use sparse_index_service::query::{DEFAULT_LIMIT, Question, Windows};
 
-use super::asking::{Filters, ask};
-use crate::{index::Location, output::print_json};
+use super::asking::{Asking, Filters};
 
 #[derive(clap::Args)]
 pub struct Common {
-    /// A folder, or stack://NAME
-    index: Location,
-    /// Not needed if the index was built with --no-tenant
-    #[arg(long, allow_negative_numbers = true)]
-    tenant: Option<String>,
+    #[command(flatten)]
+    asking: Asking,
     /// Some of the windows that were given to --paths [default: all of them]
     #[arg(long, value_delimiter = ',')]
     days: Vec<i64>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
 }
 
 #[derive(clap::Args)]
@@ -86,16 +76,6 @@ pub async fn values(ValuesArgs { common, filters, prefix }: ValuesArgs) -> Resul
     run(common, Question::Values(prefix), filters).await
 }
 
-async fn run(common: Common, question: Question, filters: Filters) -> Result<()> {
-    let Common { index, tenant, mut days, json } = common;
-    let reader = index.open().await?.reader();
-    if days.is_empty() {
-        let view = reader.view().await?;
-        let built = view.slot().summary.extras.iter().flat_map(|extras| &extras.path_windows);
-        days.extend(built.copied().map(i64::from));
-    }
-    let (windows, condition) = (Windows::Days(days), filters.into());
-    let request =
-        Request { question, tenant, windows, condition, live: false, generation: None, id: None };
-    ask(&reader, request, |response| if json { print_json(response) } else { show(response) }).await
+async fn run(Common { asking, days }: Common, question: Question, filters: Filters) -> Result<()> {
+    asking.ask(question, (!days.is_empty()).then_some(Windows::Days(days)), filters).await
 }

@@ -1,6 +1,6 @@
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, BufWriter, Read, Write},
+    io::{self, BufRead, BufReader, Read},
     path::PathBuf,
 };
 
@@ -10,7 +10,7 @@ use sparse_index_service::query::{
     limits::{MAX_BATCH, MAX_REQUEST_BYTES},
 };
 
-use crate::index::Location;
+use crate::{index::Location, output::print_json_lines};
 
 const BUFFER_BYTES: usize = 256 << 10;
 
@@ -31,11 +31,9 @@ pub async fn run(Args { index, file }: Args) -> Result<()> {
         None => Box::new(io::stdin()),
     };
     let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
-    let mut output = BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock());
     let (mut requests, mut errors) = (0, 0);
     while let Some(batch) = next_batch(&mut input).context("could not read the requests")? {
-        errors += batch.write_lines(&batch.fetch(&reader).await?, &mut output)?;
-        output.flush()?;
+        errors += batch.answer_lines(&batch.fetch(&reader).await?, print_json_lines)?;
         requests += batch.len();
     }
     if errors > 0 {

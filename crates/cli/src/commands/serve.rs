@@ -4,13 +4,12 @@ use anyhow::Result;
 use axum::Router;
 use sparse_index_core::Day;
 use sparse_index_local::Folder;
-use sparse_index_proxy::Indexes;
 use sparse_index_service::{
-    SystemClock,
     http::{Api, Ingest, Scope},
     query::{QueryError, Reader},
 };
 
+use super::partitions::{CHECK_TIMEOUT, Trust};
 use crate::{index::Location, live::LiveIndex, output::warn, rows::RowArgs, server};
 
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
@@ -23,9 +22,13 @@ pub struct Args {
     /// A partition index, for GET /v1/partitions and POST /v1/rewrite; may be repeated
     #[arg(long, value_name = "FILE")]
     partitions: Vec<PathBuf>,
+    #[command(flatten)]
+    trust: Trust,
     /// The server has no authorisation, so keep it on loopback or behind a proxy that has
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     listen: String,
+    #[command(flatten)]
+    patience: server::Patience,
     /// Take events at POST /v1/ingest, and count them at once
     #[arg(long, requires = "index")]
     live: bool,
@@ -76,7 +79,8 @@ pub async fn run(args: Args) -> Result<()> {
             QueryError::NotBuilt("this server has only partition indexes; pass an INDEX".into())
         }),
     };
-    let partitions = Indexes::new(args.partitions, None, Arc::new(SystemClock));
+    let partitions = args.trust.indexes(args.partitions, CHECK_TIMEOUT, None);
     partitions.files().iter().for_each(|file| _ = file.current());
-    server::run(listener, counts.merge(sparse_index_proxy::routes(Arc::new(partitions)))).await
+    server::run(listener, counts.merge(sparse_index_proxy::routes(partitions)), &args.patience)
+        .await
 }

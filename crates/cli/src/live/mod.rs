@@ -19,7 +19,7 @@ use sparse_index_service::{
     control::{ControlState, Slot},
     http::{Ingest, Ingested},
     query::{QueryError, Reader},
-    store::{self, Control, Store, StoreError},
+    store::{self, Control, Live, Store, StoreError},
 };
 use writer::Writer;
 
@@ -44,9 +44,10 @@ impl LiveIndex {
         let file = Arc::new(folder.open_live(cache_bytes)?);
         let store = file.attach(index.store.clone());
         let clock = Arc::new(ServerClock { today });
-        let writer = Writer::start(file, store.clone(), clock.clone(), cache_bytes).await?;
+        let writer = Writer::start(file.clone(), store.clone(), clock.clone(), cache_bytes).await?;
         let control = Arc::new(CaughtUp { control: store.control, writer: writer.clone() });
-        let reader = Arc::new(index.reader_of(Store { control, ..store }, clock));
+        let live = Some(Live { deltas: file.synced(), ..file.live() });
+        let reader = Arc::new(index.reader_of(Store { control, live, ..store }, clock));
         Ok(LiveIndex { reader, writer, rows })
     }
 

@@ -6,12 +6,13 @@
 use std::{sync::Arc, thread, time::Duration};
 
 use sparse_index_activation::{DEFAULT_MAX_SHRINK_PERCENT, Run};
+use sparse_index_core::GenerationId;
 use sparse_index_local::LiveFile;
 use sparse_index_service::{
     Clock,
     control::ControlState,
     live::{DeltaError, Epoch, Liveness, NotLive},
-    store::{Result, Store, StoreError},
+    store::{Live, Result, Store, StoreError},
 };
 use sparse_index_stream::{Stream, StreamOptions};
 use tokio::{
@@ -21,6 +22,7 @@ use tokio::{
 };
 
 use super::Body;
+use crate::output::warn;
 
 const QUEUE: usize = 64;
 /// How often an idle server looks for a new generation, and for epochs to close.
@@ -51,8 +53,7 @@ impl Writer {
         clock: Arc<dyn Clock>,
         cache_bytes: u64,
     ) -> anyhow::Result<Writer> {
-        let (live, options) = (file.live(), StreamOptions::new(cache_bytes, fastrand::u64(..)));
-        let stream = Stream::new(&store, &live, clock.clone(), options);
+        let live = file.live();
         let run = Run {
             store,
             clock: clock.clone(),
@@ -60,7 +61,8 @@ impl Writer {
             deadline: None,
             max_shrink_percent: DEFAULT_MAX_SHRINK_PERCENT,
         };
-        let worker = Worker { file, source: live.source.id.clone(), stream, run };
+        let (source, stream) = (live.source.id.clone(), new_stream(&run, &live, cache_bytes));
+        let worker = Worker { file, source, stream, run, cache_bytes, trimmed_for: None };
         worker.retire_stale_epochs().await?;
 
         let (tasks, queue) = mpsc::channel(QUEUE);
@@ -99,6 +101,14 @@ struct Worker {
     source: String,
     stream: Stream,
     run: Run,
+    cache_bytes: u64,
+    /// The active generation when the journal was last trimmed.
+    trimmed_for: Option<GenerationId>,
+}
+
+fn new_stream(run: &Run, live: &Live, cache_bytes: u64) -> Stream {
+    let options = StreamOptions::new(cache_bytes, fastrand::u64(..));
+    Stream::new(&run.store, live, run.clock.clone(), options)
 }
 
 impl Worker {
@@ -111,13 +121,13 @@ impl Worker {
         self.run.retire(|epoch| Some(epoch.opened_on) != today || !stored.contains(&epoch.id)).await
     }
 
-    async fn work(self, mut queue: mpsc::Receiver<Task>) {
+    async fn work(mut self, mut queue: mpsc::Receiver<Task>) {
         let mut tasks = Vec::new();
         while timeout(TICK, queue.recv_many(&mut tasks, QUEUE)).await != Ok(0) {
             let (mut stored, mut readers) = (Vec::new(), Vec::new());
             for task in tasks.drain(..) {
                 match task {
-                    Task::Store(body, reply) => match self.store(body).await {
+                    Task::Store(body, reply) => match self.store_whole(body).await {
                         Ok(()) => stored.push(reply),
                         Err(error) => _ = reply.send(Err(error)),
                     },
@@ -127,7 +137,32 @@ impl Worker {
             reply_to_all(stored, "store the events", self.file.sync());
             // A failure that no one is waiting for is met again by the next reader.
             reply_to_all(readers, "replay the journal", self.catch_up().await);
+            if let Err(error) = self.trim_journal().await {
+                warn(format_args!("the journal was not trimmed: {:#}", anyhow::Error::from(error)));
+            }
         }
+    }
+
+    /// Leaves nothing of a body that it refuses.
+    async fn store_whole(&mut self, body: Body) -> Result<()> {
+        let mark = self.file.mark()?;
+        let stored = self.store(body).await;
+        if stored.is_err() {
+            // The stream remembers what it wrote.
+            self.stream = new_stream(&self.run, &self.file.live(), self.cache_bytes);
+            self.file.undo(mark)?;
+        }
+        stored
+    }
+
+    /// Tries once for each active generation, since only an activation removes older ones.
+    async fn trim_journal(&mut self) -> Result<()> {
+        let Ok(state) = self.run.store.control.read().await else { return Ok(()) };
+        let active = state.active.map(|slot| slot.summary.generation);
+        if std::mem::replace(&mut self.trimmed_for, active) == self.trimmed_for {
+            return Ok(());
+        }
+        self.run.give_up_old_batches().await?.map_or(Ok(()), |key| self.file.trim_journal(&key))
     }
 
     async fn store(&self, Body { mut events, rejected }: Body) -> Result<()> {

@@ -164,6 +164,23 @@ fn control_characters_in_the_data_never_reach_the_terminal() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn csv_and_json_are_escaped_for_a_terminal_and_exact_for_a_pipe() {
+    let workspace = Workspace::new();
+    workspace.write("events.csv", "tenant,user_id,event,dt\n\x1b[2J\u{9b}H,u,e,2026-06-30\n");
+    workspace.run("build events.csv --out index").ok();
+    let count = "count index --all-tenants --days 1 --format";
+    assert!(workspace.run(&format!("{count} csv")).ok().contains("\x1b[2J\u{9b}H"));
+    for format in ["csv", "jsonl"] {
+        let line = format!("'{}' {count} {format}", env!("CARGO_BIN_EXE_sparse-index"));
+        let mut terminal = std::process::Command::new("script");
+        terminal.args(["-qec", &line, "/dev/null"]).current_dir(workspace.path(""));
+        let shown = Outcome::from(terminal.output().unwrap()).ok();
+        assert!(shown.contains("[2J") && !shown.contains(['\x1b', '\u{9b}']), "{shown:?}");
+    }
+}
+
+#[test]
 fn a_dry_run_reports_and_writes_nothing() {
     let workspace = Workspace::new();
     workspace.write("events.csv", format!("{EVENTS}a,,View,2026-06-30\na,4,View,soon\n"));

@@ -2,12 +2,23 @@
 
 use std::{
     fs,
-    sync::atomic::{AtomicUsize, Ordering},
+    path::Path,
+    process::{Command, Stdio},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread,
 };
 
 use fastrand::Rng;
-use sparse_index_service::control::{Cause, ControlState, Job, Stage};
+use serde_json::json;
+use sparse_index_core::manifest::{FILE_NAME, Manifest};
+use sparse_index_local::Folder;
+use sparse_index_service::{
+    control::{Cause, ControlState, Job, Stage},
+    store::Journal,
+};
 
 use crate::{events::*, serving::*, support::*};
 
@@ -104,12 +115,139 @@ fn a_file_that_is_damaged_older_or_gone_never_passes_for_the_one_that_was_there(
 
     fs::write(&file, &backup).unwrap();
     assert_eq!(served(&Server::start(&workspace, LIVE)), brute_force(&[&built, &streamed]));
-    for damaged in [&backup[..backup.len() / 4], &[b'x'; 10_000]] {
+    for damaged in [&backup[..backup.len() / 4], &[b'x'; 10_000], &[]] {
         fs::write(&file, damaged).unwrap();
         workspace.run("serve index --live --listen 127.0.0.1:0").fails(1, "it is damaged");
     }
     fs::remove_file(&file).unwrap();
     assert_eq!(served(&Server::start(&workspace, LIVE)), brute_force(&[&built]));
+}
+
+#[test]
+fn a_damaged_last_commit_does_not_pass_for_an_unfinished_one() {
+    let workspace = Workspace::built();
+    let server = Server::start(&workspace, LIVE);
+    server.post("ingest", lines(&[event_of("first")]));
+    server.post("ingest", lines(&[event_of("the last user")]));
+    server.kill();
+    change_a_letter(&workspace.path("index/live.redb"), "the last user");
+    workspace.run("serve index --live --listen 127.0.0.1:0").fails(1, "it is damaged");
+}
+
+#[test]
+fn a_changed_letter_in_a_users_id_is_never_counted_as_another_user() {
+    for has_block_checksums in [true, false] {
+        let (workspace, user) = (Workspace::new(), "only-user-7f3a9c");
+        build(&workspace, &[event_of(user)]);
+        let generation = workspace.path("index/generations").read_dir().unwrap().next().unwrap();
+        let (folder, path) = generation.map(|it| (it.path(), it.path().join(FILE_NAME))).unwrap();
+        let mut manifest = Manifest::parse(&fs::read(&path).unwrap()).unwrap();
+        manifest.users[0].blocks.take_if(|_| !has_block_checksums);
+        fs::write(path, manifest.to_json().unwrap()).unwrap();
+        change_a_letter(&folder.join(&manifest.users[0].path), user);
+
+        let server = Server::start(&workspace, LIVE);
+        assert_eq!(server.try_post("ingest", lines(&[event_of(user)])).unwrap().0, 503);
+        assert_eq!(served(&server), brute_force(&[&[event_of(user)]]));
+        // Nor is the refused body in the journal.
+        build(&workspace, &[event_of("another")]);
+        server.follow(&workspace);
+        assert_eq!(served(&server), brute_force(&[&[event_of("another")]]));
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn no_part_of_a_body_counts_after_the_disk_filled_under_it() {
+    let (workspace, mut random) = (Workspace::new(), Rng::with_seed(4));
+    let mut stored = random_events(&mut random, &TENANTS, 10);
+    build(&workspace, &stored);
+    let mut command = Command::new("sh");
+    let serve = format!("serve index --listen 127.0.0.1:0 {LIVE}");
+    let script = format!("trap '' XFSZ; ulimit -f 8192; exec \"$0\" {serve}");
+    command.args(["-c", &script, env!("CARGO_BIN_EXE_sparse-index")]);
+    let server = Server::of(command.current_dir(workspace.path("")).stderr(Stdio::piped()));
+    for round in 0.. {
+        let users = (0..500).map(|user| event_of(&format!("{round}/{user:0500}")));
+        let body = Vec::from_iter(users);
+        match server.try_post("ingest", lines(&body)).unwrap().0 {
+            200 => stored.extend(body),
+            _ => break,
+        }
+    }
+    let (status, answer) = server.get("count?tenant=a&days=30");
+    let users: u64 = brute_force(&[&stored])[&("a", 30)].values().sum();
+    assert!(status == 503 || answer["results"][0]["users"] == users, "{users}: {answer}");
+    server.kill();
+    assert!(served(&Server::start(&workspace, LIVE)) == brute_force(&[&stored]));
+}
+
+#[tokio::test]
+async fn the_journal_loses_only_what_every_stored_generation_has() {
+    let workspace = Workspace::new();
+    let open = || Arc::new(Folder::new(&workspace.path("index")).open_live(1 << 20).unwrap());
+    let (old, new) = ("20260601T000000.000Z-0.v1.jsonl", "20260701T000000.000Z-0.v1.jsonl");
+    let file = open();
+    for key in [old, new] {
+        let line = json!({"tenant": "a", "user_id": key, "event_name": "View", "event_time": "2026-06-30"});
+        file.append(key, line.to_string().into()).await.unwrap();
+    }
+    file.sync().unwrap();
+    drop(file);
+    let build = |until: &str| {
+        workspace.write("events.jsonl", lines(&[event_of(old)]));
+        workspace.run(&format!("build events.jsonl --out index --complete-until {until}")).ok();
+    };
+    build("2026-06-30T00:00:00Z");
+    let server = Server::start(&workspace, LIVE);
+    eventually("it is trimmed", || {
+        control(&workspace).live.is_some_and(|it| it.coverage.is_some())
+    });
+    server.post("ingest", lines(&[event_of(new)]));
+    assert_eq!(served(&server), brute_force(&[&[event_of(old), event_of(new)]]));
+
+    build("2026-05-01T00:00:00Z");
+    server.follow(&workspace);
+    let reason = server.get("count?tenant=a&days=1").1["not_live_reason"].to_string();
+    assert!(reason.contains("only reaches back to 2026-06-30"), "{reason}");
+    server.kill();
+    assert_eq!(open().list("", 1).await.unwrap(), [new]);
+}
+
+#[test]
+fn what_a_later_release_stored_is_not_rewritten_without_it() {
+    let workspace = Workspace::built();
+    let path =
+        format!("index/generations/{}/{FILE_NAME}", workspace.names_in("index/generations")[0]);
+    let manifest = fs::read_to_string(workspace.path(&path)).unwrap();
+    workspace.write(&path, manifest.replace("\"totals\": {", "\"totals\": {\"visits\": 7,"));
+    workspace.run("build events.csv --out index --incremental").fails(1, "\"totals.visits\"");
+    workspace.write(&path, manifest.replace("\"first_user\": \"1\"", "\"first_user\": \"2\""));
+    workspace.run("build events.csv --out index --incremental").fails(1, "checksum");
+    workspace.write(&path, manifest);
+
+    let mut state = serde_json::to_value(control(&workspace)).unwrap();
+    state["active"]["pinned"] = true.into();
+    let checksum = crc32fast::hash(state.to_string().as_bytes());
+    let stored = json!({"format": 1, "checksum": checksum, "state": state}).to_string();
+    workspace.write("index/control.json", &stored);
+    assert_eq!(workspace.users(), 3);
+    workspace.run("build events.csv --out index").fails(1, "\"state.active.pinned\"");
+    assert_eq!(fs::read_to_string(workspace.path("index/control.json")).unwrap(), stored);
+}
+
+fn event_of(user: &str) -> Event {
+    Event { tenant: "a", user: user.to_owned(), name: "View".to_owned(), day: 30 }
+}
+
+/// Wherever the file has `text`.
+fn change_a_letter(file: &Path, text: &str) {
+    let mut bytes = fs::read(file).unwrap();
+    let places =
+        Vec::from_iter((0..bytes.len()).filter(|&at| bytes[at..].starts_with(text.as_bytes())));
+    assert!(!places.is_empty());
+    places.into_iter().for_each(|at| bytes[at + 1] ^= 1);
+    fs::write(file, bytes).unwrap();
 }
 
 pub fn control(workspace: &Workspace) -> ControlState {

@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, BufRead, BufReader},
-    process::Child,
+    process::{Child, Command},
     sync::Mutex,
     thread,
     time::Duration,
@@ -23,7 +23,11 @@ impl Server {
     /// Serves the workspace's `index`.
     pub fn start(workspace: &Workspace, options: &str) -> Server {
         let command = format!("serve index --listen 127.0.0.1:0 {options}");
-        let mut process = workspace.command(command.trim_end()).spawn().unwrap();
+        Server::of(&mut workspace.command(command.trim_end()))
+    }
+
+    pub fn of(command: &mut Command) -> Server {
+        let mut process = command.spawn().unwrap();
         let (mut log, mut line) = (BufReader::new(process.stderr.take().unwrap()), String::new());
         log.read_line(&mut line).unwrap();
         let address = line

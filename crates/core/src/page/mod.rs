@@ -4,6 +4,7 @@
 //! was changed, or stored under another key, is never read as data.
 
 mod extra;
+mod packing;
 mod tenant;
 mod tenant_list;
 

@@ -1,9 +1,11 @@
 //! One tenant's three key families.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Body, PAGE_BYTES, Page, PageError, PageKey, page_runs};
-use crate::{Day, EventId, EventSet, Row, TenantRows};
+use super::{
+    Body, PAGE_BYTES, Page, PageError, PageKey,
+    packing::{put_rows, put_sets, take, take_rows, take_sets},
+    page_runs,
+};
+use crate::TenantRows;
 
 const COUNT: &str = "EventListCount";
 const MAPPING: &str = "EventMapping";
@@ -12,22 +14,6 @@ const FREQUENCY: &str = "EventListWithFrequency";
 /// The horizon comes last and has no colon, so no two tenants share a key.
 fn key(family: &str, tenant: &str, horizon_days: u16, page: u32) -> PageKey {
     PageKey { partition: format!("{family}:{tenant}:{horizon_days}"), page }
-}
-
-#[derive(Serialize, Deserialize)]
-struct PackedSets {
-    masks: Vec<u64>,
-    /// The position of each set that has events past the 64th, with those events.
-    wide: Vec<(u32, Vec<EventId>)>,
-}
-
-/// Days and sets are stored as steps from the one before, which mostly fit in a byte.
-#[derive(Serialize, Deserialize)]
-struct PackedRows {
-    /// The step to each day, and its number of rows.
-    days: Vec<(i32, u32)>,
-    /// The step to each row's set, from 0 on each day, and its users.
-    rows: Vec<(u32, i32)>,
 }
 
 /// The first page of each key family: all that a usual tenant has.
@@ -79,46 +65,21 @@ fn mapping_bodies(events: &[String]) -> Result<Vec<Body>, PageError> {
 }
 
 fn frequency_bodies(tenant: &TenantRows) -> Result<Vec<Body>, PageError> {
-    let sets = postcard::to_stdvec(&pack_sets(tenant.sets()))?;
-    let rows = postcard::to_stdvec(&pack_rows(tenant.rows()))?;
+    let (sets, rows) = (put_sets(Vec::new(), tenant.sets())?, put_rows(Vec::new(), tenant.rows())?);
     let (mut sets, mut rows) = (sets.as_slice(), rows.as_slice());
     let mut bodies = Vec::new();
     while !rows.is_empty() {
-        let event_list = take(&mut sets, PAGE_BYTES);
-        let frequency = take(&mut rows, PAGE_BYTES - event_list.len());
+        let event_list = cut(&mut sets, PAGE_BYTES);
+        let frequency = cut(&mut rows, PAGE_BYTES - event_list.len());
         bodies.push(Body::EventListWithFrequency { event_list, frequency });
     }
     Ok(bodies)
 }
 
-fn take(bytes: &mut &[u8], at_most: usize) -> Vec<u8> {
+fn cut(bytes: &mut &[u8], at_most: usize) -> Vec<u8> {
     let (taken, rest) = bytes.split_at(at_most.min(bytes.len()));
     *bytes = rest;
     taken.to_vec()
-}
-
-fn pack_sets(sets: &[EventSet]) -> PackedSets {
-    let wide = (0..).zip(sets).filter(|(_, set)| set.wide.is_some());
-    PackedSets {
-        masks: sets.iter().map(|set| set.mask).collect(),
-        wide: wide.map(|(position, set)| (position, set.wide_events().collect())).collect(),
-    }
-}
-
-fn pack_rows(rows: &[Row]) -> PackedRows {
-    let mut packed = PackedRows { days: Vec::new(), rows: Vec::with_capacity(rows.len()) };
-    let mut previous_day = 0;
-    for same_day in rows.chunk_by(|a, b| a.day == b.day) {
-        let Day(day) = same_day[0].day;
-        packed.days.push((day.wrapping_sub(previous_day), same_day.len() as u32));
-        previous_day = day;
-        let mut previous_set = 0;
-        for row in same_day {
-            packed.rows.push((row.set - previous_set, row.users));
-            previous_set = row.set;
-        }
-    }
-    packed
 }
 
 /// Reads a tenant back from all of its pages. Each family's pages must be in order.
@@ -144,43 +105,21 @@ pub fn unpack(pages: &[Page]) -> Result<TenantRows, PageError> {
             _ => return Err(PageError::Incomplete),
         }
     }
-    let rows = unpack_rows(postcard::from_bytes(&rows)?);
+    let rows = take_rows(&mut rows.as_slice())?;
     if expected != Some((rows.len(), mapping_seen, frequency_seen)) {
         return Err(PageError::Incomplete);
     }
-    Ok(TenantRows::new(events, unpack_sets(postcard::from_bytes(&sets)?)?, rows)?)
+    let sets = take_sets(&mut sets.as_slice(), events.len())?;
+    Ok(TenantRows::new(events, sets, rows)?)
 }
 
 /// The names, the sets and the rows as one value.
 pub(super) fn pack_whole(tenant: &TenantRows) -> postcard::Result<Vec<u8>> {
-    postcard::to_stdvec(&(tenant.events(), pack_sets(tenant.sets()), pack_rows(tenant.rows())))
+    put_rows(put_sets(postcard::to_stdvec(tenant.events())?, tenant.sets())?, tenant.rows())
 }
 
-pub(super) fn unpack_whole(packed: &[u8]) -> Result<TenantRows, PageError> {
-    let (events, sets, rows) = postcard::from_bytes(packed)?;
-    Ok(TenantRows::new(events, unpack_sets(sets)?, unpack_rows(rows))?)
-}
-
-fn unpack_sets(packed: PackedSets) -> Result<Vec<EventSet>, PageError> {
-    let mut sets: Vec<_> = packed.masks.iter().map(|&mask| EventSet { mask, wide: None }).collect();
-    for (position, events) in packed.wide {
-        let set = sets.get_mut(position as usize).ok_or(PageError::Incomplete)?;
-        events.into_iter().for_each(|event| set.insert(event));
-    }
-    Ok(sets)
-}
-
-fn unpack_rows(packed: PackedRows) -> Vec<Row> {
-    let mut rows = Vec::with_capacity(packed.rows.len());
-    let mut steps = packed.rows.into_iter();
-    let mut day = 0i32;
-    for (day_step, count) in packed.days {
-        day = day.wrapping_add(day_step);
-        let mut set = 0u32;
-        rows.extend(steps.by_ref().take(count as usize).map(|(set_step, users)| {
-            set = set.wrapping_add(set_step);
-            Row { day: Day(day), set, users }
-        }));
-    }
-    rows
+pub(super) fn unpack_whole(mut packed: &[u8]) -> Result<TenantRows, PageError> {
+    let events: Vec<String> = take(&mut packed)?;
+    let sets = take_sets(&mut packed, events.len())?;
+    Ok(TenantRows::new(events, sets, take_rows(&mut packed)?)?)
 }

@@ -36,9 +36,19 @@ struct Stopped {
     cut: u32,
 }
 
+/// The users of some subtrees, which are met in order.
+#[derive(Clone, Copy, Default)]
+struct Once {
+    /// Where the last of them ends.
+    until: u32,
+    sum: Stopped,
+}
+
 /// What users did next.
 #[derive(Debug)]
 pub struct Following<'a> {
+    /// Those who did the prefix, whether or not anything came after it.
+    pub users: Bounds,
     /// Largest first, then by name.
     pub events: Vec<(&'a str, Bounds)>,
     /// So many users may have done an event that is not listed.
@@ -102,17 +112,20 @@ impl PathIndex {
     /// What came straight after `prefix`, for users whose path begins with it.
     pub fn next_from_start(&self, prefix: &[Option<EventId>]) -> Following<'_> {
         let (found, unsure) = self.descend(prefix);
-        let (below, cut_there) = match found {
-            Some(Found::Root) => (self.all(), 0),
-            Some(Found::Node(node)) => (self.below(node), self.stopped(node..node + 1).cut),
-            None => (0..0, 0),
+        let (reached, below, cut_there) = match found {
+            Some(Found::Root) => (self.all(), self.all(), 0),
+            Some(Found::Node(node)) => {
+                (self.subtree(node), self.below(node), self.stopped(node..node + 1).cut)
+            }
+            None => (0..0, 0..0, 0),
         };
+        let users = Bounds { users: self.stopped(reached).users.into(), unsure };
         let unsure = unsure + u64::from(cut_there);
         let events = self.children(below).map(|node| {
             let users = self.stopped(self.subtree(node)).users.into();
             (self.events[node as usize], Bounds { users, unsure })
         });
-        self.following(events, unsure)
+        self.following(users, events, unsure)
     }
 
     /// What came straight after `prefix`, anywhere on a path. A user counts once for each event.
@@ -126,23 +139,26 @@ impl PathIndex {
         }
         let whole_prefix = prefix.len().checked_sub(1).map_or(0, |last| 1 << last);
         let mut states = vec![0u64];
-        let mut counted = vec![(0, Stopped::default()); self.names.len()];
+        let (mut reached, mut counted) = (Once::default(), vec![Once::default(); self.names.len()]);
         for (node, (&event, &depth)) in (0..).zip(self.events.iter().zip(&self.depths)) {
             states.truncate(depth.into());
-            let (state, (until, sum)) = (states[states.len() - 1], &mut counted[event as usize]);
-            if state & whole_prefix == whole_prefix && node >= *until {
-                let Stopped { users, cut } = self.stopped(self.subtree(node));
-                *sum = Stopped { users: sum.users + users, cut: sum.cut + cut };
-                *until = self.ends[node as usize];
+            let before = states[states.len() - 1];
+            let after = (before << 1 | 1) & places[event as usize];
+            if before & whole_prefix == whole_prefix {
+                self.count_once(node, &mut counted[event as usize]);
             }
-            states.push((state << 1 | 1) & places[event as usize]);
+            if after & whole_prefix == whole_prefix {
+                self.count_once(node, &mut reached);
+            }
+            states.push(after);
         }
         let all_cut = self.stopped(self.all()).cut;
-        let events = (0..).zip(counted).filter(|(_, (_, sum))| sum.users > 0);
-        let events = events.map(|(event, (_, Stopped { users, cut }))| {
-            (event, Bounds { users: users.into(), unsure: (all_cut - cut).into() })
-        });
-        self.following(events, all_cut.into())
+        let bounds = |Once { sum: Stopped { users, cut }, .. }| Bounds {
+            users: users.into(),
+            unsure: (all_cut - cut).into(),
+        };
+        let events = (0..).zip(counted.into_iter().map(bounds)).filter(|(_, it)| it.users > 0);
+        self.following(bounds(reached), events, all_cut.into())
     }
 
     /// The users whose path has the pattern. It takes at most one step for each node.
@@ -184,9 +200,19 @@ impl PathIndex {
         (Group { users, values: self.node_values.of(nodes) }, unsure)
     }
 
-    /// The users who pass a predicate of [`PathIndex::bit`]s.
-    pub fn values_of(&self, predicate: &Predicate) -> Group {
-        self.set_values.of(predicate)
+    /// The users who pass a predicate of [`PathIndex::bit`]s. `spend` is told of the steps ahead,
+    /// and may refuse them.
+    pub fn values_of<E>(
+        &self,
+        predicate: &Predicate,
+        spend: &impl Fn(usize) -> Result<(), E>,
+    ) -> Result<Group, E> {
+        self.set_values.of(predicate, spend)
+    }
+
+    /// Its nodes and names: about how many steps it takes to walk it.
+    pub fn steps(&self) -> usize {
+        self.events.len() + self.names.len()
     }
 
     /// What stands for doing an event at least so many times.
@@ -226,13 +252,24 @@ impl PathIndex {
 
     fn following(
         &self,
+        users: Bounds,
         events: impl Iterator<Item = (EventId, Bounds)>,
         unsure: u64,
     ) -> Following<'_> {
         let named = events.map(|(event, users)| (self.names[event as usize].as_str(), users));
         let mut events: Vec<_> = named.collect();
         events.sort_by_key(|(_, bounds)| Reverse(bounds.users));
-        Following { events, unsure }
+        Following { users, events, unsure }
+    }
+
+    /// Adds the users who got as far as `node`, unless they were added further up.
+    #[inline]
+    fn count_once(&self, node: u32, Once { until, sum }: &mut Once) {
+        if node >= *until {
+            let Stopped { users, cut } = self.stopped(self.subtree(node));
+            *sum = Stopped { users: sum.users + users, cut: sum.cut + cut };
+            *until = self.ends[node as usize];
+        }
     }
 
     /// The topmost nodes of a range.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Group;
 use crate::{
-    Amount, EventId, EventSet, Predicate, Values,
+    Amount, EventId, Predicate, SetList, Values,
     amount::{Extremes, widest},
 };
 
@@ -58,20 +58,17 @@ impl NodeValues {
 #[derive(Debug)]
 pub(super) struct SetValues {
     event_count: u32,
-    sets: Vec<EventSet>,
-    masks: Vec<u64>,
+    sets: SetList,
     groups: Vec<Group>,
 }
 
 impl SetValues {
     pub fn new(event_count: u32, rows: &[(Vec<EventId>, Group)]) -> SetValues {
-        let mut all =
-            SetValues { event_count, sets: Vec::new(), masks: Vec::new(), groups: Vec::new() };
+        let mut all = SetValues { event_count, sets: SetList::default(), groups: Vec::new() };
         for (events, group) in rows {
             let counted = events.chunk_by(|a, b| a == b).flat_map(|it| it.iter().zip(1..=u8::MAX));
-            let set: EventSet = counted.map(|(&event, times)| all.bit(event, times)).collect();
-            all.masks.push(set.mask);
-            all.sets.push(set);
+            let set = counted.map(|(&event, times)| all.bit(event, times)).collect();
+            all.sets.push(&set);
             all.groups.push(*group);
         }
         all
@@ -82,17 +79,18 @@ impl SetValues {
         u32::from(times.saturating_sub(1)) * self.event_count + event
     }
 
-    pub fn of(&self, predicate: &Predicate) -> Group {
-        let (mut total, passes) = (Group::default(), predicate.test_each(&self.masks, &self.sets));
+    pub fn of<E>(
+        &self,
+        predicate: &Predicate,
+        spend: &impl Fn(usize) -> Result<(), E>,
+    ) -> Result<Group, E> {
+        let passes = predicate.test_each(&self.sets, self.sets.len(), spend)?;
+        let mut total = Group::default();
         self.groups.iter().zip(passes).filter(|&(_, pass)| pass).for_each(|(&it, _)| total += it);
-        total
+        Ok(total)
     }
 
     pub fn memory_bytes(&self) -> usize {
-        let wide = self.sets.iter().filter_map(|set| set.wide.as_ref());
-        wide.map(|wide| 96 + wide.serialized_size()).sum::<usize>()
-            + size_of_val(&*self.sets)
-            + size_of_val(&*self.masks)
-            + size_of_val(&*self.groups)
+        self.sets.memory_bytes() + size_of_val(&*self.groups)
     }
 }

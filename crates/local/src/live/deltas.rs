@@ -1,5 +1,7 @@
 //! Each epoch has a table of its own, so that its items can be dropped in one call.
 
+use std::sync::{Arc, PoisonError};
+
 use async_trait::async_trait;
 use bytes::Bytes;
 use jiff::Timestamp;
@@ -10,7 +12,7 @@ use sparse_index_service::store::{Commit, Deltas, Item, ItemKey, Result, Write};
 
 use super::{LiveFile, Outcome};
 
-const TABLE_PREFIX: &str = "deltas:";
+pub(super) const TABLE_PREFIX: &str = "deltas:";
 
 /// The partition after its epoch's id, and the position. Bytes compare faster than text.
 type Key<'a> = (&'a [u8], u64);
@@ -33,8 +35,23 @@ impl LiveFile {
     }
 }
 
+pub(super) struct Tables {
+    pub file: Arc<LiveFile>,
+    pub sees_unsynced: bool,
+}
+
+impl Tables {
+    fn query<T>(&self, query: impl FnOnce(&ReadTransaction) -> Outcome<T>) -> Result<T> {
+        if self.sees_unsynced {
+            return self.file.query(query);
+        }
+        let synced = self.file.synced.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        query(&synced).map_err(|error| self.file.failure("read", error))
+    }
+}
+
 #[async_trait]
-impl Deltas for LiveFile {
+impl Deltas for Tables {
     async fn get(&self, keys: &[ItemKey]) -> Result<Vec<Item>> {
         self.query(|transaction| {
             let mut found = Vec::new();
@@ -68,7 +85,7 @@ impl Deltas for LiveFile {
             let groups = writes.chunk_by(|a, b| epoch_of(&a.item.key) == epoch_of(&b.item.key));
             groups.map(|writes| (table_name(epoch_of(&writes[0].item.key)), writes))
         };
-        self.change(|transaction| {
+        self.file.change(|transaction| {
             let mut in_the_way = Vec::new();
             for (name, writes) in by_epoch() {
                 let items = transaction.open_table(table(&name))?;

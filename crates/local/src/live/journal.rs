@@ -2,20 +2,39 @@ use std::{fs, ops::Bound};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use redb::{ReadableTable, TableDefinition};
+use redb::{ReadableTable, TableDefinition, WriteTransaction};
 use sparse_index_service::store::{Journal, Result};
 
-use super::LiveFile;
+use super::{LiveFile, Outcome, open};
 use crate::files::{self, Context};
 
-pub(super) const BATCHES: TableDefinition<&str, &[u8]> = TableDefinition::new("journal");
+const BATCHES: TableDefinition<&str, &[u8]> = TableDefinition::new("journal");
+/// redb checks its own only when the file is opened. A batch may have none.
+const CHECKSUMS: TableDefinition<&str, u32> = TableDefinition::new("journal_checksums");
+
+pub(super) fn create_tables(transaction: &WriteTransaction) -> Outcome<()> {
+    transaction.open_table(BATCHES)?;
+    transaction.open_table(CHECKSUMS)?;
+    Ok(())
+}
+
+impl LiveFile {
+    /// Removes the batches whose keys are before `key`. Later writes take their space.
+    pub fn trim_journal(&self, key: &str) -> Result<()> {
+        self.change(|transaction| {
+            transaction.open_table(BATCHES)?.retain_in(..key, |_, _| false)?;
+            Ok(transaction.open_table(CHECKSUMS)?.retain_in(..key, |_, _| false)?)
+        })
+    }
+}
 
 #[async_trait]
 impl Journal for LiveFile {
     async fn append(&self, key: &str, content: Bytes) -> Result<()> {
         self.change(|transaction| {
             transaction.open_table(BATCHES)?.insert(key, &content[..])?;
-            Ok(())
+            transaction.open_table(CHECKSUMS)?.insert(key, crc32fast::hash(&content))?;
+            open::count(transaction, "batches")
         })
     }
 
@@ -29,8 +48,15 @@ impl Journal for LiveFile {
 
     async fn read(&self, key: &str) -> Result<Option<Bytes>> {
         self.query(|transaction| {
-            let batches = transaction.open_table(BATCHES)?;
-            Ok(batches.get(key)?.map(|content| Bytes::copy_from_slice(content.value())))
+            let (batches, checksums) =
+                (transaction.open_table(BATCHES)?, transaction.open_table(CHECKSUMS)?);
+            let Some(batch) = batches.get(key)? else { return Ok(None) };
+            match checksums.get(key)? {
+                Some(checksum) if checksum.value() != crc32fast::hash(batch.value()) => {
+                    Err(redb::Error::Corrupted(format!("the batch {key} fails its checksum")))
+                }
+                _ => Ok(Some(Bytes::copy_from_slice(batch.value()))),
+            }
         })
     }
 

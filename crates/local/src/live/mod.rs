@@ -1,37 +1,39 @@
 //! The journal and the deltas of a folder, in one redb file.
 //!
-//! A write is seen at once, but is durable only after the next [`LiveFile::sync`], so that many
-//! share one `fsync`. A crash undoes all that came after the last sync, and nothing else.
+//! A write is durable only after the next [`LiveFile::sync`], so that many share one `fsync`. A
+//! crash undoes all that came after the last sync, and nothing else. The writer sees its writes at
+//! once; [queries](LiveFile::synced) see them only when they are durable.
 //!
 //! Reads never wait for a write. Writes wait for each other and for a sync, so make them on a
 //! thread that may block.
 
 mod deltas;
 mod journal;
+mod open;
+mod witness;
 
 use std::{
     path::{Path, PathBuf},
     sync::{
-        Arc,
+        Arc, Mutex, PoisonError,
         atomic::{AtomicBool, Ordering},
     },
 };
 
 use async_trait::async_trait;
 use redb::{
-    Database, Durability, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition,
+    Database, Durability, ReadTransaction, ReadableDatabase, Savepoint, TableDefinition,
     WriteTransaction,
 };
 use sparse_index_service::{
     control::{ControlState, Slot},
-    store::{Control, Live, Result, Source, Store, StoreError},
+    store::{Control, Deltas, Live, Result, Source, Store, StoreError},
 };
 
 use crate::files::{self, Context};
 
 pub(crate) const FILE_NAME: &str = "live.redb";
-const FORMAT: &str = "1";
-/// Has `format` and `source`.
+/// Has `format`, `source`, and the counts of `syncs` and `batches`.
 const META: TableDefinition<&str, &str> = TableDefinition::new("meta");
 
 type Outcome<T> = std::result::Result<T, redb::Error>;
@@ -44,27 +46,35 @@ pub struct LiveFile {
     source: String,
     /// Changes only under redb's write lock.
     has_unsynced: AtomicBool,
+    /// The file as of the last sync.
+    synced: Mutex<Arc<ReadTransaction>>,
 }
+
+/// A state of the file to [return to](LiveFile::undo).
+pub struct Mark(Savepoint);
 
 impl LiveFile {
     pub(crate) fn open(root: &Path, cache_bytes: u64) -> Result<LiveFile> {
         files::create_folder(root).context("create", root)?;
         let path = root.join(FILE_NAME);
         let refuse = |cause: String| StoreError::new(format!("open {}", path.display()), cause);
-        let (database, [format, source]) =
-            open_database(&path, cache_bytes).map_err(|error| refuse(explain(&error)))?;
-        if format != FORMAT {
-            let cause = format!("it has format {format}, and this release reads {FORMAT}; upgrade");
-            return Err(refuse(cause));
-        }
-        files::sync_folder(root).context("write", root)?;
-        Ok(LiveFile { root: root.to_owned(), database, source, has_unsynced: false.into() })
+        let open::Opened { database, source } = open::open(root, cache_bytes).map_err(refuse)?;
+        let synced = Arc::new(database.begin_read().map_err(|error| refuse(error.to_string()))?);
+        let (root, has_unsynced) = (root.to_owned(), true.into());
+        let file = LiveFile { root, database, source, has_unsynced, synced: synced.into() };
+        file.sync().map(|()| file)
     }
 
     /// The storage traits.
     pub fn live(self: &Arc<Self>) -> Live {
         let source = Source { id: self.source.clone(), stream: None, lanes: 1 };
-        Live { journal: self.clone(), deltas: self.clone(), source }
+        let deltas = Arc::new(deltas::Tables { file: self.clone(), sees_unsynced: true });
+        Live { journal: self.clone(), deltas, source }
+    }
+
+    /// The deltas as of the last sync, which have no part of a write that may yet fail.
+    pub fn synced(self: &Arc<Self>) -> Arc<dyn Deltas> {
+        Arc::new(deltas::Tables { file: self.clone(), sees_unsynced: false })
     }
 
     /// Makes `store` live. Its control state then never records a replay that a crash could undo.
@@ -78,13 +88,28 @@ impl LiveFile {
         let sync = || {
             let transaction = self.database.begin_write()?;
             // After a commit that fails, redb begins no other, so the flag need not be set again.
-            match self.has_unsynced.swap(false, Ordering::Relaxed) {
-                true => transaction.commit()?,
-                false => transaction.abort()?,
+            if !self.has_unsynced.swap(false, Ordering::Relaxed) {
+                return Ok(transaction.abort()?);
             }
-            Ok(())
+            open::count(&transaction, "syncs")?;
+            let progress = open::progress(&transaction)?;
+            transaction.commit()?;
+            let synced = Arc::new(self.database.begin_read()?);
+            *self.synced.lock().unwrap_or_else(PoisonError::into_inner) = synced;
+            Ok(witness::write(&self.root, &self.source, progress)?)
         };
         sync().map_err(|error| self.failure("write", error))
+    }
+
+    /// Marks its present state.
+    pub fn mark(&self) -> Result<Mark> {
+        let mark = || Ok(Mark(self.database.begin_write()?.ephemeral_savepoint()?));
+        mark().map_err(|error| self.failure("write", error))
+    }
+
+    /// Takes back every write since `mark`, none of which may have been synced.
+    pub fn undo(&self, Mark(savepoint): Mark) -> Result<()> {
+        self.change(|transaction| Ok(transaction.restore_savepoint(&savepoint)?))
     }
 
     fn query<T>(&self, query: impl FnOnce(&ReadTransaction) -> Outcome<T>) -> Result<T> {
@@ -92,11 +117,11 @@ impl LiveFile {
         read().map_err(|error| self.failure("read", error))
     }
 
-    fn change<T>(&self, change: impl FnOnce(&WriteTransaction) -> Outcome<T>) -> Result<T> {
+    fn change<T>(&self, change: impl FnOnce(&mut WriteTransaction) -> Outcome<T>) -> Result<T> {
         let write = || {
             let mut transaction = self.database.begin_write()?;
             transaction.set_durability(Durability::None)?;
-            let outcome = change(&transaction)?;
+            let outcome = change(&mut transaction)?;
             self.has_unsynced.store(true, Ordering::Relaxed);
             transaction.commit()?;
             Ok(outcome)
@@ -109,45 +134,6 @@ impl LiveFile {
             format!("{verb} {}", self.root.join(FILE_NAME).display()),
             format!("{error}; check the free space, and start the server again"),
         )
-    }
-}
-
-/// The database, with its format and source.
-fn open_database(path: &Path, cache_bytes: u64) -> Outcome<(Database, [String; 2])> {
-    let database = Database::builder()
-        .set_cache_size(cache_bytes.try_into().unwrap_or(usize::MAX))
-        .set_check_integrity_on_open(true)
-        .create(path)?;
-    let transaction = database.begin_write()?;
-    let mut meta = transaction.open_table(META)?;
-    if meta.get("format")?.is_none() {
-        meta.insert("format", FORMAT)?;
-        meta.insert("source", format!("{:032x}", fastrand::u128(..)).as_str())?;
-        transaction.open_table(journal::BATCHES)?;
-    }
-    let text = |name: &str| -> Outcome<String> {
-        Ok(meta.get(name)?.map(|found| found.value().to_owned()).unwrap_or_default())
-    };
-    let identity = [text("format")?, text("source")?];
-    drop(meta);
-    transaction.commit()?;
-    Ok((database, identity))
-}
-
-fn explain(error: &redb::Error) -> String {
-    use std::io::ErrorKind::{InvalidData, UnexpectedEof};
-    let damaged = || {
-        format!(
-            "it is damaged ({error}); restore it, or move it away to go on without the events in it"
-        )
-    };
-    match error {
-        redb::Error::DatabaseAlreadyOpen => {
-            "another `serve --live` has it open; stop that one, or serve without --live".to_owned()
-        }
-        redb::Error::Corrupted(_) => damaged(),
-        redb::Error::Io(cause) if matches!(cause.kind(), InvalidData | UnexpectedEof) => damaged(),
-        _ => error.to_string(),
     }
 }
 

@@ -1,18 +1,22 @@
 use std::sync::Arc;
 
 use axum::{
-    body::{Body, Bytes, HttpBody as _},
+    body::{Body, Bytes},
     extract::{self, State},
-    http::{Method, StatusCode, request::Parts},
+    http::{Method, StatusCode, header::CONTENT_LENGTH, request::Parts},
     response::Response,
 };
+use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
 use sparse_index_core::{GenerationId, page::TenantSummary};
 
-use super::{Api, Scope, error_response, json, json_body, query_string};
+use super::{
+    Api, Scope, error_response, json, json_body, query_string,
+    work::{QUICK_STEPS, Work},
+};
 use crate::query::{
-    Batch, Op, QueryError, Request,
+    Batch, Budget, Op, QueryError, Request, Snapshot,
     limits::{MAX_BATCH, MAX_REQUEST_BYTES, MAX_TENANTS_PER_PAGE},
     parse_object,
 };
@@ -39,7 +43,18 @@ async fn answer(api: &Api, parts: &Parts, op: Op, json: &[u8]) -> Result<Respons
     let request = Request::parse(json, Some(op))?;
     (api.scope)(parts).admit(&request)?;
     let snapshot = api.reader.fetch(&[&request]).await?;
-    respond(api, serde_json::to_vec(&snapshot.answer(&request)?).map_err(QueryError::invalid)?)
+    let body = match to_json(&snapshot, &request, &Budget::new(QUICK_STEPS)) {
+        Err(QueryError::TooMuchWork) => {
+            let snapshot = snapshot.into_owned();
+            Work::new().run(move |budget| to_json(&snapshot, &request, budget)).await
+        }
+        quick => quick,
+    };
+    respond(api, body?)
+}
+
+fn to_json(snapshot: &Snapshot<'_>, request: &Request, budget: &Budget) -> Result<Vec<u8>> {
+    serde_json::to_vec(&snapshot.answer_within(request, budget)?).map_err(QueryError::invalid)
 }
 
 fn respond(api: &Api, body: Vec<u8>) -> Result<Response> {
@@ -53,24 +68,32 @@ pub(super) async fn batch(
     State(api): State<Arc<Api>>,
     request: extract::Request,
 ) -> Result<Response> {
+    let (parts, body) = request.into_parts();
+    let body = read_body(&parts, body, MAX_REQUEST_BYTES).await?;
+    let (work, scope, max_bytes) = (Work::new(), (api.scope)(&parts), api.max_response_bytes);
+    let batch = work.run(move |budget| parse_batch(&body, &scope, budget)).await?;
+    let snapshot = batch.fetch(&api.reader).await?.into_owned();
+    let answer =
+        move |budget: &_| batch.to_json(&snapshot, max_bytes, budget).map_err(QueryError::invalid);
+    respond(&api, work.run(answer).await?)
+}
+
+fn parse_batch(body: &[u8], scope: &Scope, budget: &Budget) -> Result<Batch> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Entries<'a> {
         #[serde(borrow)]
         requests: Vec<&'a RawValue>,
     }
-    let (parts, body) = request.into_parts();
-    let body = read_body(&parts, body, MAX_REQUEST_BYTES).await?;
-    let Entries { requests } = parse_object(&body)?;
+    let Entries { requests } = parse_object(body)?;
     QueryError::at_most(requests.len(), MAX_BATCH, "the number of requests in the batch")?;
-
-    let scope = (api.scope)(&parts);
     let mut batch = Batch::default();
     for request in requests {
+        // Compiling a pattern can take milliseconds, so this too must stop when it is cancelled.
+        budget.spend(request.get().len())?;
         batch.push(request.get().as_bytes(), |request| scope.admit(request));
     }
-    let snapshot = batch.fetch(&api.reader).await?;
-    respond(&api, batch.to_json(&snapshot, api.max_response_bytes).map_err(QueryError::invalid)?)
+    Ok(batch)
 }
 
 pub(super) async fn tenants(State(api): State<Arc<Api>>, parts: Parts) -> Result<Response> {
@@ -126,9 +149,17 @@ pub(super) async fn read_body(parts: &Parts, body: Body, limit: usize) -> Result
         return Err(QueryError::invalid("a POST takes its fields in the body, not in the URL"));
     }
     let too_large = || QueryError::TooLarge { what: "the request's size in bytes", limit };
-    if body.size_hint().lower() > limit as u64 {
+    let declared = parts.headers.get(CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok());
+    if declared > Some(limit) {
         return Err(too_large());
     }
-    // The only other failure is a lost connection, and then no one reads the answer.
-    axum::body::to_bytes(body, limit).await.map_err(|_| too_large())
+    let (mut chunks, mut whole) = (body.into_data_stream(), Vec::new());
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|cause| QueryError::NotReceived(cause.to_string()))?;
+        if whole.len() + chunk.len() > limit {
+            return Err(too_large());
+        }
+        whole.extend_from_slice(&chunk);
+    }
+    Ok(whole.into())
 }

@@ -3,6 +3,7 @@
 mod handlers;
 mod ingest;
 mod query_string;
+mod work;
 
 use std::{error::Error as _, sync::Arc};
 

@@ -39,7 +39,7 @@ impl Active {
             Some(Err(reason)) => {
                 snapshot
                     .live
-                    .extend(tenants.iter().map(|&tenant| (tenant, Err(reason.to_string()))));
+                    .extend(tenants.iter().map(|&tenant| (tenant.into(), Err(reason.to_string()))));
                 return Ok(true);
             }
         };
@@ -62,7 +62,7 @@ impl Active {
                     Err(NotLive::Untrusted(cause).to_string())
                 }
             };
-            snapshot.live.insert(tenant, fresh);
+            snapshot.live.insert(tenant.into(), fresh);
         }
         let now = clock.now();
         Ok(now.duration_since(self.checked) < MAX_READER_AGE && !live.items.epoch.is_expiring(now))

@@ -9,11 +9,14 @@ use jiff::Timestamp;
 use sparse_index_core::{Audience, Day, TenantIndex, TenantRows, manifest::Summary};
 
 use super::{
-    EventUsers, Figures, QueryError, Question, Request, Response, SetUsers, WindowResult, Windows,
-    limits::MAX_RESPONSE_NAME_BYTES, suggest::nearest,
+    Budget, EventUsers, Figures, QueryError, Question, Request, Response, SetUsers, WindowResult,
+    Windows, budget::NameBudget, suggest::nearest,
 };
 
 const MAX_SUGGESTIONS: usize = 5;
+/// In steps of a [`Budget`]: comparing two names, and writing out one result.
+const STEPS_PER_NAME: usize = 100;
+pub(super) const STEPS_PER_RESULT: usize = 100;
 
 pub(super) static NO_USERS: LazyLock<TenantIndex> =
     LazyLock::new(|| TenantIndex::new(TenantRows::default()));
@@ -33,6 +36,7 @@ pub(super) struct Basis<'a> {
 pub(super) fn answer<'a>(
     request: &'a Request,
     basis: &Basis<'a>,
+    work: &Budget,
 ) -> Result<Response<'a>, QueryError> {
     let &Basis { summary, tenant, today: through, fresh_through, not_live_reason } = basis;
     require_tenant(request, tenant.is_none())?;
@@ -47,10 +51,12 @@ pub(super) fn answer<'a>(
     dedup_in_order(&mut unknown_events);
 
     let longest = windows.iter().copied().max().unwrap_or(1);
-    let audience = index.select(&predicate, through.window_start(longest));
+    let earliest = through.window_start(longest);
+    let audience = index.try_select(&predicate, earliest, &|steps| work.spend(steps))?;
     let mut budget = NameBudget::new();
     let results = windows.into_iter().map(|days| {
         let from = through.window_start(days);
+        work.spend(steps_per_window(&request.question, index.rows()))?;
         let figures = figures(request, index.rows(), &audience, from, &mut budget)?;
         Ok(WindowResult { days, from, through, figures })
     });
@@ -63,7 +69,7 @@ pub(super) fn answer<'a>(
         fresh_through,
         not_live_reason,
         results: results.collect::<Result<_, QueryError>>()?,
-        suggestions: suggestions(&unknown_events, index.rows()),
+        suggestions: suggestions(&unknown_events, index.rows(), work)?,
         unknown_events,
         unknown_tenant: tenant.is_none(),
     })
@@ -98,6 +104,14 @@ pub(super) fn window_lengths(
     }
 }
 
+pub(super) fn steps_per_window(question: &Question, tenant: &TenantRows) -> usize {
+    STEPS_PER_RESULT
+        + match question {
+            Question::Count => tenant.sets().len(),
+            _ => tenant.sets().steps() + tenant.events().len(),
+        }
+}
+
 fn figures<'a>(
     request: &Request,
     tenant: &'a TenantRows,
@@ -127,21 +141,6 @@ pub(super) fn of_events<'a>(
     Ok(Figures::Events { events: events.collect::<Result<_, QueryError>>()? })
 }
 
-/// Stops a response from outgrowing memory while it is being made.
-pub(super) struct NameBudget(usize);
-
-impl NameBudget {
-    pub fn new() -> NameBudget {
-        NameBudget(MAX_RESPONSE_NAME_BYTES)
-    }
-
-    pub fn take<'a>(&mut self, name: &'a str) -> Result<&'a str, QueryError> {
-        let cost = name.len() + size_of::<&str>();
-        self.0 = self.0.checked_sub(cost).ok_or(QueryError::ResponseTooLarge)?;
-        Ok(name)
-    }
-}
-
 pub(super) fn dedup_in_order(names: &mut Vec<&str>) {
     if names.len() > 1 {
         let mut seen = HashSet::with_hasher(foldhash::fast::RandomState::default());
@@ -152,7 +151,9 @@ pub(super) fn dedup_in_order(names: &mut Vec<&str>) {
 pub(super) fn suggestions<'a>(
     unknown: &[&'a str],
     tenant: &'a TenantRows,
-) -> BTreeMap<&'a str, &'a str> {
+    work: &Budget,
+) -> Result<BTreeMap<&'a str, &'a str>, QueryError> {
     let first = unknown.iter().take(MAX_SUGGESTIONS);
-    first.filter_map(|&name| Some((name, nearest(name, tenant.events())?))).collect()
+    work.spend(first.len() * tenant.events().len() * STEPS_PER_NAME)?;
+    Ok(first.filter_map(|&name| Some((name, nearest(name, tenant.events())?))).collect())
 }

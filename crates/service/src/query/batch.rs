@@ -2,12 +2,13 @@ use std::io::{self, Write};
 
 use serde_json::value::RawValue;
 
-use super::{QueryError, Reader, Request, Snapshot};
+use super::{Budget, QueryError, Reader, Request, Snapshot};
 
 /// Room for an error that says the response is too large, less its `id`.
 const ERROR_BYTES: usize = 160;
 /// After this many answers did not fit, no more are computed only to be thrown away.
 const MAX_MISFITS: usize = 8;
+const BYTES_PER_PRINT: usize = 256 << 10;
 
 type Entry = Result<Request, Rejected>;
 
@@ -46,19 +47,32 @@ impl Batch {
         reader.fetch(&Vec::from_iter(self.entries.iter().flatten())).await
     }
 
-    /// Writes one line for each request, and says how many of them are errors.
-    pub fn write_lines(&self, snapshot: &Snapshot<'_>, out: &mut impl Write) -> io::Result<usize> {
-        let mut errors = 0;
+    /// Hands `print` one line for each request, some at a time, and says how many are errors.
+    pub fn answer_lines(
+        &self,
+        snapshot: &Snapshot<'_>,
+        mut print: impl FnMut(&[u8]) -> io::Result<()>,
+    ) -> io::Result<usize> {
+        let (mut errors, mut lines, work) = (0, Vec::new(), &Budget::unlimited());
         for entry in &self.entries {
-            errors += usize::from(!write_answer(entry, snapshot, out)?);
-            out.write_all(b"\n")?;
+            errors += usize::from(!write_answer(entry, snapshot, work, &mut lines)?);
+            lines.push(b'\n');
+            if lines.len() >= BYTES_PER_PRINT {
+                print(&lines)?;
+                lines.clear();
+            }
         }
-        Ok(errors)
+        print(&lines).map(|()| errors)
     }
 
-    /// The response to `POST /v1/batch`. A request whose answer does not fit in `max_bytes` gets
-    /// an error, and can be sent again.
-    pub fn to_json(&self, snapshot: &Snapshot<'_>, max_bytes: usize) -> io::Result<Vec<u8>> {
+    /// The response to `POST /v1/batch`. A request whose answer does not fit in `max_bytes`, or in
+    /// what is left of `work`, gets an error, and can be sent again.
+    pub fn to_json(
+        &self,
+        snapshot: &Snapshot<'_>,
+        max_bytes: usize,
+        work: &Budget,
+    ) -> io::Result<Vec<u8>> {
         const END: &[u8] = b"]}";
         let error_bytes = |entry| ERROR_BYTES + id(entry).map_or(0, |id| id.get().len());
         let mut reserved = END.len() + self.entries.iter().map(error_bytes).sum::<usize>();
@@ -68,7 +82,7 @@ impl Batch {
             let start = out.len();
             reserved -= error_bytes(entry);
             if misfits < MAX_MISFITS {
-                write_answer(entry, snapshot, &mut out)?;
+                write_answer(entry, snapshot, work, &mut out)?;
             }
             if misfits >= MAX_MISFITS || out.len() + reserved > max_bytes {
                 misfits += 1;
@@ -89,8 +103,13 @@ fn id(entry: &Entry) -> Option<&RawValue> {
 }
 
 /// Writes the response or the error, and says whether it was a response.
-fn write_answer(entry: &Entry, snapshot: &Snapshot<'_>, out: &mut impl Write) -> io::Result<bool> {
-    let answered = entry.as_ref().map(|request| snapshot.answer(request));
+fn write_answer(
+    entry: &Entry,
+    snapshot: &Snapshot<'_>,
+    work: &Budget,
+    out: &mut impl Write,
+) -> io::Result<bool> {
+    let answered = entry.as_ref().map(|request| snapshot.answer_within(request, work));
     match &answered {
         Ok(Ok(response)) => serde_json::to_writer(out, response)?,
         Ok(Err(error)) | &Err(Rejected { error, .. }) => {

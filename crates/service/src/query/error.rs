@@ -21,6 +21,12 @@ pub enum QueryError {
     /// The answer would be too large to send.
     #[error("the response is too large; ask for fewer requests, windows or sets at a time")]
     ResponseTooLarge,
+    /// The answer would take too long.
+    #[error("the request takes too much work; ask for fewer requests, windows or terms at a time")]
+    TooMuchWork,
+    /// The client stalled, or the server has no room for its body just now.
+    #[error("the body was not received: {0}; send it again")]
+    NotReceived(String),
     /// The window is longer than the index.
     #[error(
         "a window of {days} days is past the horizon of {horizon_days} days, which begins on \
@@ -84,9 +90,11 @@ impl QueryError {
             QueryError::PastHorizon { .. } => (400, "window_past_horizon"),
             QueryError::NotBuilt(_) => (400, "not_built"),
             QueryError::ResponseTooLarge => (400, "response_too_large"),
+            QueryError::TooMuchWork => (400, "too_much_work"),
             QueryError::Forbidden => (403, "forbidden"),
             QueryError::NotFound => (404, "not_found"),
             QueryError::MethodNotAllowed => (405, "method_not_allowed"),
+            QueryError::NotReceived(_) => (408, "body_not_received"),
             QueryError::GenerationMismatch { .. } => (409, "generation_mismatch"),
             QueryError::TooLarge { .. } => (413, "request_too_large"),
             QueryError::Damaged(_) => (500, "index_damaged"),

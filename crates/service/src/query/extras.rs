@@ -1,6 +1,10 @@
 //! Answers from a generation's repeats or paths, which are never live.
 
-use std::{cmp::Reverse, collections::BTreeMap, sync::LazyLock};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
 
 use sparse_index_core::{
     Audience, Day, TenantIndex,
@@ -11,11 +15,13 @@ use sparse_index_core::{
 };
 
 use super::{
-    Figures, QueryError, Question, Request, Response, SetUsers, Snapshot, StepUsers, WindowResult,
+    Budget, Figures, QueryError, Question, Request, Response, SetUsers, Snapshot, StepUsers, Users,
+    WindowResult,
     answer::{
-        NO_USERS, NameBudget, dedup_in_order, of_events, require_tenant, suggestions,
-        window_lengths,
+        NO_USERS, STEPS_PER_RESULT, dedup_in_order, of_events, require_tenant, steps_per_window,
+        suggestions, window_lengths,
     },
+    budget::NameBudget,
     snapshot::Loaded,
 };
 
@@ -30,7 +36,8 @@ impl Request {
     /// What it needs of its tenant besides the sets. One that cannot be answered needs nothing.
     pub fn extras(&self, summary: &Summary) -> Vec<Extra> {
         let planned = self.needs_extras().then(|| plan(self, summary).ok()).flatten();
-        planned.into_iter().flat_map(|(_, windows)| windows).map(|days| self.extra(days)).collect()
+        let windows = BTreeSet::from_iter(planned.into_iter().flat_map(|(_, windows)| windows));
+        windows.into_iter().map(|days| self.extra(days)).collect()
     }
 
     fn extra(&self, days: u16) -> Extra {
@@ -71,6 +78,7 @@ fn plan<'s>(request: &Request, summary: &'s Summary) -> Result<(&'s Extras, Vec<
 pub(super) fn answer<'a>(
     request: &'a Request,
     snapshot: &'a Snapshot<'_>,
+    work: &Budget,
 ) -> Result<Response<'a>, QueryError> {
     let (summary, tenant) = (snapshot.summary(), request.tenant());
     let (extras, windows) = plan(request, summary)?;
@@ -87,6 +95,7 @@ pub(super) fn answer<'a>(
         None
     });
     dedup_in_order(&mut unknown_events);
+    work.spend(unknown_events.len() * loaded.len())?;
     unknown_events.retain(|name| {
         sets.event_id(name).is_none() && !loaded.iter().flatten().any(|it| it.has_event(name))
     });
@@ -98,10 +107,15 @@ pub(super) fn answer<'a>(
         let from = through.window_start(days);
         let figures = if request.question.needs_paths() {
             let paths = loaded.and_then(Loaded::paths).unwrap_or(&NO_PATHS);
-            of_paths(request, paths, &mut budget)?
+            work.spend(STEPS_PER_RESULT + paths.steps())?;
+            of_paths(request, paths, &mut budget, work)?
         } else {
             let index = loaded.and_then(Loaded::repeats).unwrap_or(&NO_USERS);
-            let audience = repeaters.get_or_insert_with(|| select(request, index, earliest));
+            let audience = match &repeaters {
+                Some(audience) => audience,
+                None => repeaters.insert(select(request, index, earliest, work)?),
+            };
+            work.spend(steps_per_window(&request.question, index.rows()))?;
             of_repeats(&request.question, index, audience, from, &mut budget)?
         };
         Ok(WindowResult { days, from, through, figures })
@@ -115,15 +129,20 @@ pub(super) fn answer<'a>(
         fresh_through: None,
         not_live_reason: None,
         results: results.collect::<Result<_, QueryError>>()?,
-        suggestions: suggestions(&unknown_events, sets.rows()),
+        suggestions: suggestions(&unknown_events, sets.rows(), work)?,
         unknown_events,
         unknown_tenant,
     })
 }
 
-fn select<'a>(request: &Request, index: &'a TenantIndex, earliest: Day) -> Audience<'a> {
+fn select<'a>(
+    request: &Request,
+    index: &'a TenantIndex,
+    earliest: Day,
+    work: &Budget,
+) -> Result<Audience<'a>, QueryError> {
     let mut id_of = |name, times| index.event_id(&label(name, times));
-    index.select(&request.condition.compile(&mut id_of), earliest)
+    index.try_select(&request.condition.compile(&mut id_of), earliest, &|steps| work.spend(steps))
 }
 
 /// Thresholds choose the users, but are not events.
@@ -162,6 +181,7 @@ fn of_paths<'a>(
     request: &'a Request,
     paths: &'a PathIndex,
     budget: &mut NameBudget,
+    work: &Budget,
 ) -> Result<Figures<'a>, QueryError> {
     let ids = |names: &[String]| Vec::from_iter(names.iter().map(|name| paths.event_id(name)));
     let mut step = |(event, users): (&'a str, Bounds)| -> Result<_, QueryError> {
@@ -180,7 +200,9 @@ fn of_paths<'a>(
                 false => paths.next_anywhere(&ids(prefix)),
             };
             let next = following.events.into_iter().take(*limit).map(&mut step);
-            Figures::Next { next: next.collect::<Result<_, _>>()?, exact: following.unsure == 0 }
+            let Users { users, users_at_most, .. } = following.users.into();
+            let (next, exact) = (next.collect::<Result<_, _>>()?, following.unsure == 0);
+            Figures::Next { users, users_at_most, next, exact }
         }
         Question::Match(pattern) => Figures::Match(paths.matching(pattern).into()),
         Question::Values(Some(prefix)) => {
@@ -189,7 +211,7 @@ fn of_paths<'a>(
         }
         _ => {
             let predicate = request.condition.compile(&mut |name, times| paths.bit(name, times));
-            of_values(paths.values_of(&predicate), 0)
+            of_values(paths.values_of(&predicate, &|steps| work.spend(steps))?, 0)
         }
     })
 }

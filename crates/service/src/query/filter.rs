@@ -80,10 +80,10 @@ impl Condition {
                 Predicate::Any(id.into_iter().collect())
             }
             Condition::And(parts) => {
-                Predicate::And(parts.iter().map(|part| part.compile(id_of)).collect())
+                Predicate::and(parts.iter().map(|part| part.compile(id_of)).collect())
             }
             Condition::Or(parts) => {
-                Predicate::Or(parts.iter().map(|part| part.compile(id_of)).collect())
+                Predicate::or(parts.iter().map(|part| part.compile(id_of)).collect())
             }
             Condition::Not(part) => Predicate::Not(Box::new(part.compile(id_of))),
         }

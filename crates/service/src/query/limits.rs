@@ -23,3 +23,6 @@ pub const MAX_RESPONSE_NAME_BYTES: usize = 64 << 20;
 
 /// Tenants in one page of the tenant list.
 pub const MAX_TENANTS_PER_PAGE: usize = 1_000;
+
+/// [Steps](super::Budget) for one HTTP request, or for all entries of a batch together.
+pub const MAX_STEPS_OF_WORK: usize = 1_000_000_000;

@@ -3,6 +3,7 @@
 mod active;
 mod answer;
 mod batch;
+mod budget;
 mod error;
 mod extras;
 mod filter;
@@ -18,6 +19,7 @@ mod suggest;
 mod view;
 
 pub use batch::Batch;
+pub use budget::Budget;
 pub use error::{Damage, QueryError};
 pub use filter::Condition;
 pub use list::TenantList;

@@ -84,6 +84,11 @@ pub enum Figures<'a> {
     },
     /// For `next`.
     Next {
+        /// Those who certainly did the prefix, whether or not anything came after it.
+        users: u64,
+        /// If others may have, all of them together.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        users_at_most: Option<u64>,
         /// Largest first, up to the limit.
         next: Vec<StepUsers<'a>>,
         /// Whether all of them are, and cut paths hide no other event.
@@ -108,6 +113,17 @@ pub enum Figures<'a> {
         /// The largest.
         max: Option<f64>,
     },
+}
+
+impl Figures<'_> {
+    /// Whether no cut path leaves any of them uncertain.
+    pub fn is_exact(&self) -> bool {
+        match self {
+            Figures::Count { .. } | Figures::Events { .. } | Figures::Sets { .. } => true,
+            Figures::Funnel { exact, .. } | Figures::Next { exact, .. } => *exact,
+            Figures::Match(users) | Figures::Values { users, .. } => users.exact,
+        }
+    }
 }
 
 /// A number of users that cut paths may leave uncertain.

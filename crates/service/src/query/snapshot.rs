@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use foldhash::HashMap;
 use jiff::Timestamp;
@@ -7,7 +7,7 @@ use sparse_index_core::{
 };
 
 use super::{
-    Damage, QueryError, Request, Response,
+    Budget, Damage, QueryError, Request, Response,
     answer::{Basis, answer},
     extras,
 };
@@ -62,10 +62,10 @@ pub(super) struct Fresh {
 #[derive(Debug)]
 pub struct Snapshot<'t> {
     pub(super) summary: Arc<Summary>,
-    pub(super) tenants: HashMap<&'t str, Fetched>,
-    pub(super) extras: HashMap<(&'t str, Extra), Result<Option<Loaded>, Damage>>,
+    pub(super) tenants: HashMap<Cow<'t, str>, Fetched>,
+    pub(super) extras: HashMap<(Cow<'t, str>, Extra), Result<Option<Loaded>, Damage>>,
     /// The tenants that should be live, or why each is not.
-    pub(super) live: HashMap<&'t str, Result<Fresh, String>>,
+    pub(super) live: HashMap<Cow<'t, str>, Result<Fresh, String>>,
 }
 
 impl Snapshot<'_> {
@@ -85,9 +85,18 @@ impl Snapshot<'_> {
 
     /// Answers a request about one of the tenants that were fetched.
     pub fn answer<'a>(&'a self, request: &'a Request) -> Result<Response<'a>, QueryError> {
+        self.answer_within(request, &Budget::unlimited())
+    }
+
+    /// Like [`Snapshot::answer`], unless that takes more than is left of `work`.
+    pub fn answer_within<'a>(
+        &'a self,
+        request: &'a Request,
+        work: &Budget,
+    ) -> Result<Response<'a>, QueryError> {
         require_generation(request.generation.as_deref(), &self.summary)?;
         if request.needs_extras() {
-            return extras::answer(request, self);
+            return extras::answer(request, self, work);
         }
         let mut basis = Basis {
             summary: &self.summary,
@@ -104,7 +113,19 @@ impl Snapshot<'_> {
             Some(Err(reason)) => basis.not_live_reason = Some(reason),
             None => {}
         }
-        answer(request, &basis)
+        answer(request, &basis, work)
+    }
+
+    /// Copies the tenants' ids, so that it can go to another thread.
+    pub fn into_owned(self) -> Snapshot<'static> {
+        let own = |tenant: Cow<'_, str>| Cow::Owned(tenant.into_owned());
+        let Snapshot { summary, tenants, extras, live } = self;
+        Snapshot {
+            summary,
+            tenants: tenants.into_iter().map(|(tenant, it)| (own(tenant), it)).collect(),
+            extras: extras.into_iter().map(|(key, it)| ((own(key.0), key.1), it)).collect(),
+            live: live.into_iter().map(|(tenant, it)| (own(tenant), it)).collect(),
+        }
     }
 
     pub(super) fn extra<'a>(
@@ -112,7 +133,7 @@ impl Snapshot<'_> {
         tenant: &'a str,
         extra: Extra,
     ) -> Result<Option<&'a Loaded>, QueryError> {
-        match self.extras.get(&(tenant, extra)) {
+        match self.extras.get(&(tenant.into(), extra)) {
             Some(Ok(loaded)) => Ok(loaded.as_ref()),
             Some(Err(damage)) => Err(damage.clone().into()),
             None => Err(QueryError::Invalid(format!("{extra:?} of {tenant:?} were not fetched"))),

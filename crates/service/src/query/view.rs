@@ -71,10 +71,10 @@ impl View {
     /// Brings tenants into memory. Those that are not cached cost one batched read between them,
     /// and one more if any has further pages.
     pub async fn snapshot<'t>(&self, tenants: &[&'t str]) -> store::Result<Snapshot<'t>> {
-        let mut found: HashMap<&str, Fetched> = HashMap::with_capacity(tenants.len());
+        let mut found: HashMap<_, Fetched> = HashMap::with_capacity(tenants.len());
         let mut uncached = Vec::new();
         for &tenant in tenants {
-            found.entry(tenant).or_insert_with(|| {
+            found.entry(tenant.into()).or_insert_with(|| {
                 let cached = self.tenants.get(tenant);
                 uncached.extend((cached.is_none() && may_exist(tenant)).then_some(tenant));
                 Ok(cached.flatten())
@@ -90,7 +90,7 @@ impl View {
                 if let Ok(index) = &fetched {
                     self.tenants.insert(tenant.to_owned(), index.clone());
                 }
-                found.insert(tenant, fetched);
+                found.insert(tenant.into(), fetched);
             }
         }
         let (extras, live) = (HashMap::new(), HashMap::new());
@@ -105,7 +105,7 @@ impl View {
     ) -> store::Result<()> {
         let mut uncached = Vec::new();
         for (tenant, extra) in wanted {
-            snapshot.extras.entry((tenant, extra)).or_insert_with(|| {
+            snapshot.extras.entry((tenant.into(), extra)).or_insert_with(|| {
                 let cached = self.extras.get(&extra.key(tenant, 0).partition);
                 uncached.extend((cached.is_none() && may_exist(tenant)).then_some((tenant, extra)));
                 Ok(cached.flatten())
@@ -125,7 +125,7 @@ impl View {
             if let Ok(loaded) = &fetched {
                 self.extras.insert(extra.key(tenant, 0).partition, loaded.clone());
             }
-            snapshot.extras.insert((tenant, extra), fetched);
+            snapshot.extras.insert((tenant.into(), extra), fetched);
         }
         Ok(())
     }

@@ -5,6 +5,7 @@
 mod extras;
 mod faults;
 mod folder;
+mod large_tenants;
 mod races;
 mod reading;
 mod refusals;

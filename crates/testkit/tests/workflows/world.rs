@@ -12,7 +12,7 @@ use sparse_index_core::GenerationId;
 use sparse_index_service::{
     Clock, Status,
     control::ControlState,
-    query::{Batch, QueryError, Reader, ReaderOptions},
+    query::{Batch, Budget, QueryError, Reader, ReaderOptions},
     store::Store,
 };
 use sparse_index_testkit::{Build, Faults, ManualClock, Memory, generation_id, random_events};
@@ -56,7 +56,7 @@ pub async fn ask(reader: &Reader, tenants: &[&str]) -> Result<Vec<u8>, QueryErro
     tenants
         .iter()
         .for_each(|tenant| batch.push(question(tenant).to_string().as_bytes(), |_| Ok(())));
-    Ok(batch.to_json(&batch.fetch(reader).await?, usize::MAX).unwrap())
+    Ok(batch.to_json(&batch.fetch(reader).await?, usize::MAX, &Budget::unlimited()).unwrap())
 }
 
 pub fn responses(json: &[u8]) -> Vec<Value> {

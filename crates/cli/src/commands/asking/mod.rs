@@ -1,9 +1,41 @@
-//! What the commands that ask about one tenant share.
+//! What the commands that ask a question share.
+
+mod print;
+mod show;
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
-use sparse_index_service::query::{Condition, QueryError, Reader, Request, Response};
+use print::{Format, Printer};
+pub use show::show;
+use sparse_index_local::Folder;
+use sparse_index_service::query::{
+    Condition, QueryError, Question, Reader, Request, Windows, limits::MAX_TENANTS_PER_PAGE,
+};
 
-use crate::output::{note, warn};
+use crate::{
+    index::Location,
+    output::{note, warn},
+};
+
+/// Whom a question is about, and how its answer is printed.
+#[derive(clap::Args)]
+pub struct Asking {
+    /// A folder, or stack://NAME
+    index: Location,
+    /// Not needed if the index was built with --no-tenant
+    #[arg(long, allow_negative_numbers = true)]
+    tenant: Option<String>,
+    /// Answer for every tenant, from one generation and without streamed events
+    #[arg(long, conflicts_with = "tenant")]
+    all_tenants: bool,
+    /// [default: table, or csv with --all-tenants]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Short for --format jsonl
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+}
 
 #[derive(Default, clap::Args)]
 pub struct Filters {
@@ -21,33 +53,72 @@ pub struct Filters {
     r#where: Option<Condition>,
 }
 
-impl From<Filters> for Condition {
-    fn from(Filters { any, all, none, r#where }: Filters) -> Condition {
-        Condition::from_filters(any, all, none, r#where)
+impl Asking {
+    /// Prints the answer. Without `windows`, it is for each one that has paths.
+    pub async fn ask(
+        self,
+        question: Question,
+        windows: Option<Windows>,
+        Filters { any, all, none, r#where }: Filters,
+    ) -> Result<()> {
+        let index = self.index.open().await?;
+        let reader = index.reader();
+        let windows = match windows {
+            Some(windows) => windows,
+            None => path_windows(&reader).await?,
+        };
+        let format = match self.format {
+            Some(format) => format,
+            None if self.json => Format::Jsonl,
+            None if self.all_tenants => Format::Csv,
+            None => Format::Table,
+        };
+        let mut printer = Printer::new(format, &question, self.all_tenants);
+        let request = Request {
+            question,
+            tenant: self.tenant,
+            windows,
+            condition: Condition::from_filters(any, all, none, r#where),
+            live: !self.all_tenants,
+            generation: None,
+            id: None,
+        };
+        let could_be_live = !request.needs_extras();
+        match self.all_tenants {
+            true => ask_all(&reader, request, &mut printer).await?,
+            false => ask_one(&reader, request, &mut printer).await?,
+        }
+        printer.finish()?;
+        if could_be_live && self.all_tenants && index.store.live.is_some() {
+            note("Not live: --all-tenants answers from the build alone.");
+        } else if could_be_live && index.folder().is_some_and(Folder::has_journal) {
+            note("Not live: ingested events count only in the answers of `serve --live`.");
+        }
+        Ok(())
     }
 }
 
-/// Hands the answer to `show`, and says on standard error what else there is to know of it.
-pub async fn ask(
-    reader: &Reader,
-    mut request: Request,
-    show: impl FnOnce(&Response<'_>) -> std::io::Result<()>,
-) -> Result<()> {
+async fn path_windows(reader: &Reader) -> Result<Windows> {
+    let view = reader.view().await?;
+    let built = view.slot().summary.extras.iter().flat_map(|extras| &extras.path_windows);
+    Ok(Windows::Days(built.copied().map(i64::from).collect()))
+}
+
+/// Also says on standard error what else there is to know of the answer.
+async fn ask_one(reader: &Reader, mut request: Request, printer: &mut Printer) -> Result<()> {
     let is_named = request.tenant.is_some();
     request.tenant = Some(request.tenant().to_owned());
     let snapshot = reader.fetch(&[&request]).await?;
     let response = snapshot.answer(&request)?;
     if response.unknown_tenant && !is_named {
-        let advice = "this index has tenants; pass --tenant, or to `count` --all-tenants";
+        let advice = "this index has tenants; pass --tenant or --all-tenants";
         return Err(QueryError::Invalid(advice.into()).into());
     }
-    show(&response)?;
+    printer.add(&response)?;
     if let Some(reason) = response.not_live_reason {
         warn(format_args!("the answer is not live: {reason}"));
     } else if let Some(through) = response.fresh_through {
         note(format_args!("Live, fresh through {through:.0}."));
-    } else if let Some(build) = response.carried_from {
-        note(format_args!("From the last full build, {build}, without the events added since."));
     }
     if response.unknown_tenant {
         let tenant = response.tenant;
@@ -60,7 +131,41 @@ pub async fn ask(
     Ok(())
 }
 
-pub fn warn_of_unknown(event: &str, meant: Option<&str>) {
+/// Stays on one generation even if another becomes active meanwhile.
+async fn ask_all(reader: &Reader, mut request: Request, printer: &mut Printer) -> Result<()> {
+    let view = reader.view().await?;
+    // The events that no tenant so far has, and any tenant's suggestion for each.
+    let mut unknown: Option<Vec<(String, Option<String>)>> = None;
+    loop {
+        let listed = view.tenants().after(request.tenant.as_deref(), MAX_TENANTS_PER_PAGE).await?;
+        if listed.is_empty() {
+            break;
+        }
+        let tenants: Vec<&str> = listed.iter().map(|summary| summary.tenant.as_str()).collect();
+        let mut snapshot = view.snapshot(&tenants).await?;
+        for extra in request.extras(snapshot.summary()) {
+            view.add_extras(&mut snapshot, tenants.iter().map(|&tenant| (tenant, extra))).await?;
+        }
+        for &tenant in &tenants {
+            request.tenant = Some(tenant.to_owned());
+            let response = snapshot.answer(&request)?;
+            printer.add(&response)?;
+            let here: BTreeSet<&str> = response.unknown_events.iter().copied().collect();
+            let unknown = unknown
+                .get_or_insert_with(|| here.iter().map(|&event| (event.into(), None)).collect());
+            unknown.retain_mut(|(event, meant)| {
+                *meant = meant
+                    .take()
+                    .or_else(|| response.suggestions.get(&**event).map(|&name| name.into()));
+                here.contains(&**event)
+            });
+        }
+    }
+    unknown.iter().flatten().for_each(|(event, meant)| warn_of_unknown(event, meant.as_deref()));
+    Ok(())
+}
+
+fn warn_of_unknown(event: &str, meant: Option<&str>) {
     let advice = match meant {
         Some(meant) => format!("did you mean {meant:?}?"),
         None if event.contains(',') => "to name several events, give each by itself".to_owned(),

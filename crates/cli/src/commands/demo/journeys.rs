@@ -13,7 +13,7 @@ use sparse_index_core::Day;
 use sparse_index_service::query::Request;
 
 use crate::{
-    commands::{build::build_into, journeys::show},
+    commands::{asking::show, build::build_into},
     index::{Checks, Index},
     output::{number, print, sparsity},
 };

@@ -37,7 +37,7 @@ fn each_operation_has_a_command() {
     let bar = |cells: usize| format!(" {} ", "█".repeat(cells));
     assert!(funnel.contains(&bar(30)) && funnel.contains(&bar(20)) && funnel.contains("66.7%"));
     let next = workspace.run("next index --from-start").ok();
-    assert!(next.contains("7 days") && next.contains("30 days") && next.contains(&bar(10)));
+    assert!(next.contains("7 days") && next.contains("30 days") && next.contains("25.0%"));
     assert_eq!(
         result(&workspace, "next index view --limit 1")["next"],
         json!([{"event": "buy", "users": 2}])
@@ -52,6 +52,54 @@ fn each_operation_has_a_command() {
     assert!(workspace.run(&format!("count index --all-tenants {twice}")).ok().ends_with(",1\n"));
     assert!(workspace.run("funnel index veiw").stderr.contains("did you mean \"view\""));
     assert!(!workspace.run("inspect index").ok().contains("01:"));
+}
+
+#[test]
+fn a_next_step_is_a_share_of_all_who_did_the_prefix() {
+    let next = built(ALL).run("next index view --days 7").ok();
+    assert!(["of 3", "66.7%", "33.3%"].iter().all(|part| next.contains(part)), "{next}");
+}
+
+#[test]
+fn every_question_answers_for_all_tenants_in_every_format() {
+    let workspace = Workspace::new();
+    let rows = "a,1,=x,2026-06-29,\na,1,y,2026-06-30,2\na,2,=x,2026-06-30,\nb,1,y,2026-06-30,5\n";
+    workspace.write("events.csv", format!("tenant,user_id,event,dt,v\n{rows}"));
+    workspace.run("build events.csv --out index --paths 2 --value-column v").ok();
+    for (question, columns, rows) in [
+        (
+            "funnel index =x y",
+            "step,event,users,users_at_most",
+            "a:1,'=x,2,2 a:2,y,1,1 b:1,'=x,0,0 b:2,y,0,0",
+        ),
+        (
+            "next index =x",
+            "event,users,users_at_most,prefix_users,prefix_users_at_most",
+            "a:y,1,1,2,2",
+        ),
+        ("match index y$", "users,users_at_most", "a:1,1 b:1,1"),
+        (
+            "values index --none =x",
+            "users,users_at_most,count,sum,avg,min,max",
+            "a:0,0,0,0,,, b:1,1,1,5,5,5,5",
+        ),
+    ] {
+        let rows = rows.replace(':', ",2,2026-06-29,2026-06-30,").replace(' ', "\n");
+        let ask = |format| workspace.run(&format!("{question} --all-tenants{format}")).ok();
+        assert_eq!(ask(""), format!("tenant,days,from,through,{columns}\n{rows}\n"));
+        assert!(ask(" --format table").contains("Tenant b\n"));
+        let of_b = workspace.run(&format!("{question} --tenant b --json")).ok();
+        assert!(ask(" --format jsonl").ends_with(&of_b));
+    }
+}
+
+#[test]
+fn a_pattern_with_two_readings_is_refused_with_its_right_spelling() {
+    let workspace = built(ALL);
+    workspace.run("match index view.*buy").fails(2, "view .* buy");
+    workspace.run("match index view~cart{2}?~buy").fails(2, "(event{2})?");
+    workspace.run("match index view~cart+?~buy").fails(2, "(event+)?");
+    assert_eq!(result(&workspace, "match index view~(cart+)?~buy")["users"], 2);
 }
 
 #[test]

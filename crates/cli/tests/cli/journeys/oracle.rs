@@ -138,6 +138,10 @@ pub fn question(random: &mut Rng, users: &[Journey]) -> (Value, Truth) {
                 let runs = path.windows(events.len() + 1).take(if from_start { 1 } else { 999 });
                 let after = runs.filter_map(|run| run.strip_prefix(&events[..]));
                 BTreeSet::from_iter(after).into_iter().for_each(|next| count(next[0].into()));
+                let starts = 0..if from_start { 1 } else { path.len() };
+                if starts.into_iter().any(|start| path[start..].starts_with(&events)) {
+                    count("users".into());
+                }
             }
             json!({"op": "next", "prefix": events, "from_start": from_start})
         }
@@ -185,7 +189,10 @@ pub fn figures(op: &str, result: &Value) -> BTreeMap<String, (f64, f64)> {
         }
         "sets" => rows(op).map(|row| (row["events"].to_string(), bounds(row))).collect(),
         "events" | "next" => {
-            rows(op).map(|row| (row["event"].as_str().unwrap().to_owned(), bounds(row))).collect()
+            let [least, most] = ["users", "users_at_most"].map(|key| result[key].as_f64());
+            let of_prefix = least.map(|least| ("users".into(), (least, most.unwrap_or(least))));
+            let events = rows(op).map(|row| (row["event"].as_str().unwrap().into(), bounds(row)));
+            events.chain(of_prefix).collect()
         }
         _ => {
             let amounts =

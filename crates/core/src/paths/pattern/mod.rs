@@ -46,6 +46,17 @@ pub enum InvalidPattern {
          quotes if they have spaces or signs, such as ^[^pay]* (cart | \"wish list\"){{2,}} .* pay"
     )]
     Malformed(String),
+    #[error(
+        "in the pattern, a point joins the name {name:?} to a sign. For any event, set the point \
+         apart: {respelled}. If the point is part of the name, put the name in double quotes. A \
+         name has no wildcards; list events as [a b]"
+    )]
+    JoinedPoint { name: String, respelled: String },
+    #[error(
+        "in the pattern, ? follows {0}, which can be read in two ways. To make the repeat optional, \
+         write (event{0})?. For a lazy repeat, leave the ? out: it matches the same users"
+    )]
+    LazyOrOptional(String),
     #[error("the pattern has more than {MAX_NAMES} distinct names; use [^…] for the others")]
     TooManyNames,
     #[error(

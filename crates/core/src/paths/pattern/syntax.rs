@@ -7,9 +7,13 @@ use super::{InvalidPattern, MAX_NAMES};
 const OPERATORS: [char; 8] = ['(', ')', '|', '*', '+', '?', '^', '$'];
 const BRACKETS: [char; 5] = ['[', ']', '{', '}', '"'];
 
+/// A point just before one of these, or just after one of those, looks like any event.
+const AFTER_ANY: [char; 7] = ['*', '+', '?', '{', '(', '[', '"'];
+const BEFORE_ANY: [char; 7] = ['*', '+', '?', '}', ')', ']', '"'];
+
 /// The regular expression, and the name of each of its bytes.
 pub(super) fn translate(pattern: &str) -> Result<(String, Vec<String>), InvalidPattern> {
-    let mut translator = Translator { rest: pattern, regex: String::new(), names: Vec::new() };
+    let mut translator = Translator { pattern, rest: pattern, ..Translator::default() };
     let mut depth = 0usize;
     while let Some(next) = translator.peek() {
         match next {
@@ -20,10 +24,16 @@ pub(super) fn translate(pattern: &str) -> Result<(String, Vec<String>), InvalidP
         match next {
             '[' => translator.class()?,
             '{' => translator.count()?,
+            '?' => translator.optional()?,
             '(' => translator.replace(next, "(?:"),
             _ if OPERATORS.contains(&next) => translator.replace(next, &next.to_string()),
             _ => translator.event()?,
         }
+    }
+    if let Some(&(name, _)) = translator.joined_points.first() {
+        let (name, mut respelled) = (name.to_owned(), pattern.to_owned());
+        translator.joined_points.iter().rev().for_each(|&(_, at)| respelled.insert(at, ' '));
+        return Err(InvalidPattern::JoinedPoint { name, respelled });
     }
     match translator.regex.is_empty() {
         true => Err(malformed("it is empty")),
@@ -35,13 +45,17 @@ fn malformed(problem: &str) -> InvalidPattern {
     InvalidPattern::Malformed(problem.to_owned())
 }
 
+#[derive(Default)]
 struct Translator<'a> {
+    pattern: &'a str,
     rest: &'a str,
     regex: String,
     names: Vec<String>,
+    /// Each name whose point may mean any event, and where a space would then belong.
+    joined_points: Vec<(&'a str, usize)>,
 }
 
-impl Translator<'_> {
+impl<'a> Translator<'a> {
     fn peek(&mut self) -> Option<char> {
         self.rest = self.rest.trim_start();
         self.rest.chars().next()
@@ -69,7 +83,7 @@ impl Translator<'_> {
 
     fn count(&mut self) -> Result<(), InvalidPattern> {
         let (count, rest) = self.rest[1..].split_once('}').ok_or(malformed("a { has no }"))?;
-        let count: String = count.split_whitespace().collect();
+        let count = Vec::from_iter(count.split(',').map(str::trim)).join(",");
         if !count.bytes().all(|byte| byte.is_ascii_digit() || byte == b',') {
             return Err(malformed("a count is {2}, {2,} or {2,5}"));
         }
@@ -78,14 +92,42 @@ impl Translator<'_> {
         Ok(())
     }
 
+    /// After a repeat, the docs make `?` optional and regular expressions make it lazy. The two
+    /// agree only if the repeat may already be empty.
+    fn optional(&mut self) -> Result<(), InvalidPattern> {
+        let repeat = match self.regex.chars().last() {
+            Some('+') => Some("+"),
+            Some('}') => self.regex.rfind('{').map(|start| &self.regex[start..]),
+            _ => None,
+        };
+        let may_be_empty =
+            |repeat: &str| repeat.split(['{', ',', '}']).nth(1).map(str::parse) == Some(Ok(0u32));
+        if let Some(repeat) = repeat.filter(|repeat| !may_be_empty(repeat)) {
+            return Err(InvalidPattern::LazyOrOptional(repeat.to_owned()));
+        }
+        self.replace('?', "?");
+        Ok(())
+    }
+
     /// A point is any event only by itself, as names such as `page.view` are common.
     fn event(&mut self) -> Result<(), InvalidPattern> {
-        if self.word() == "." {
-            self.replace('.', ".")
-        } else {
-            self.name()?
+        let (word, start) = (self.word(), self.pattern.len() - self.rest.len());
+        if word == "." {
+            self.replace('.', ".");
+            return Ok(());
         }
-        Ok(())
+        let follows_repeat = self.pattern[..start].ends_with(['*', '+', '?', '}']);
+        if follows_repeat && !self.joined_points.is_empty() {
+            self.joined_points.push((word, start));
+        }
+        let last = start + word.len().saturating_sub(1);
+        if word.starts_with('.') && self.pattern[..start].ends_with(BEFORE_ANY) {
+            self.joined_points.push((word, start + 1));
+        }
+        if word.ends_with('.') && self.rest[word.len()..].starts_with(AFTER_ANY) {
+            self.joined_points.push((word, last));
+        }
+        self.name()
     }
 
     fn name(&mut self) -> Result<(), InvalidPattern> {
@@ -109,7 +151,7 @@ impl Translator<'_> {
         if self.names.len() > MAX_NAMES { Err(InvalidPattern::TooManyNames) } else { Ok(()) }
     }
 
-    fn word(&self) -> &str {
+    fn word(&self) -> &'a str {
         let ends = |c: char| c.is_whitespace() || OPERATORS.contains(&c) || BRACKETS.contains(&c);
         self.rest.split(ends).next().unwrap_or("")
     }

@@ -1,0 +1,63 @@
+//! Keeps long answers off the threads that serve connections.
+
+use std::sync::Arc;
+
+use crate::{
+    query::{Budget, QueryError, limits::MAX_STEPS_OF_WORK},
+    store::StoreError,
+};
+
+/// So much is done in place, as handing it to another thread would take longer.
+pub(super) const QUICK_STEPS: usize = 1_000_000;
+
+/// The work of one HTTP request. It ends when this is dropped, as when the client leaves.
+pub(super) struct Work(Arc<Budget>);
+
+impl Work {
+    pub fn new() -> Work {
+        Work(Arc::new(Budget::new(MAX_STEPS_OF_WORK)))
+    }
+
+    pub async fn run<T: Send + 'static>(
+        &self,
+        task: impl FnOnce(&Budget) -> Result<T, QueryError> + Send + 'static,
+    ) -> Result<T, QueryError> {
+        let budget = self.0.clone();
+        let done = tokio::task::spawn_blocking(move || task(&budget)).await;
+        done.map_err(|error| StoreError::new("compute the answer", error))?
+    }
+}
+
+impl Drop for Work {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::oneshot;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn work_ends_when_no_one_waits_for_it() {
+        let ((started, has_started), (ended, has_ended)) = (oneshot::channel(), oneshot::channel());
+        let (resume, may_resume) = oneshot::channel();
+        let request = async {
+            let task = |budget: &Budget| {
+                started.send(budget.spend(1).is_ok()).unwrap();
+                may_resume.blocking_recv().unwrap();
+                ended.send(budget.spend(1).is_ok()).unwrap();
+                Ok(())
+            };
+            Work::new().run(task).await
+        };
+        tokio::select! {
+            _ = request => unreachable!(),
+            could_spend = has_started => assert!(could_spend.unwrap()),
+        }
+        resume.send(()).unwrap();
+        assert!(!has_ended.await.unwrap());
+    }
+}

@@ -13,8 +13,9 @@ use arrow_array::{
 };
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use serde_json::json;
-use sparse_index_build::{Options, build, find_local};
+use sparse_index_build::{Options, build};
 use sparse_index_core::{EventTime, raw::RawEvent};
+use sparse_index_ingest::{Excluded, find_local};
 use sparse_index_testkit::{AS_OF, LiveIndex, Memory, START, ask, generation_id};
 
 pub const LARGEST_TENANT: &str = "10000";
@@ -42,7 +43,7 @@ impl Lake {
 
     /// A store with a generation of all but the last `days`.
     pub async fn build_without_last(&self, days: usize) -> Result<Memory> {
-        let inputs = find_local(&self.days[..self.days.len() - days], None)?;
+        let inputs = find_local(&self.days[..self.days.len() - days], None, &Excluded::default())?;
         let (folder, memory) = (tempfile::tempdir()?, Memory::default());
         let built = build(&inputs, &Options::default(), generation_id(1), folder.path(), &|_| ())?;
         let generations = memory.store().generations;

@@ -5,8 +5,9 @@ use std::{fmt, io, sync::Arc};
 use bytes::Bytes;
 use sparse_index_core::manifest::{DataFile, Manifest, Origin};
 use sparse_index_generation::sha256;
+use sparse_index_ingest::{InputFile, Settings};
 
-use crate::{BuildError, InputFile, Options, read::Form};
+use crate::{BuildError, ExtraOptions, Options};
 
 /// Reads a whole file of a generation by its path, blocking.
 type ReadFile = dyn Fn(&str) -> io::Result<Bytes> + Send + Sync;
@@ -35,9 +36,11 @@ impl Base {
     /// The options that add to it, with its days and all that it vouches for.
     pub fn options(&self) -> Result<Options, BuildError> {
         let summary = &self.manifest.summary;
+        let own = Options::of_index(&self.manifest)?;
         Ok(Options {
-            timezone: summary.zone().map_err(|error| self.refuse(error))?,
-            horizon_days: summary.horizon_days,
+            // Repeats, paths and values are carried forward, not read.
+            rows: Settings { value_column: Vec::new(), order_column: Vec::new(), ..own.rows },
+            extras: ExtraOptions::default(),
             complete_until: summary.vouched_until(),
             origin: Origin {
                 scheduled: false,
@@ -45,7 +48,7 @@ impl Base {
                 folded: summary.origin.folded,
             },
             base: Some(self.clone()),
-            ..Options::default()
+            ..own
         })
     }
 
@@ -54,6 +57,9 @@ impl Base {
         let (summary, zone) = (&self.manifest.summary, options.timezone_name());
         let problem = if zone != summary.timezone {
             format!("its days are those of {}, not of {zone}", summary.timezone)
+        } else if options.rows.merge_similar_names != summary.merges_similar_names {
+            let way = if summary.merges_similar_names { "merges" } else { "does not merge" };
+            format!("it {way} similar names")
         } else if options.horizon_days > summary.horizon_days {
             format!("it keeps {} days, not {}", summary.horizon_days, options.horizon_days)
         } else if let Some(as_of) = options.as_of.filter(|&as_of| as_of < summary.as_of) {
@@ -68,8 +74,7 @@ impl Base {
     pub(crate) fn waiting(&self) -> Result<Vec<InputFile>, BuildError> {
         let as_input = |file: &DataFile| {
             let name = format!("{}/{}", self.manifest.summary.generation, file.path);
-            let input = InputFile::remote(name, file.bytes, Arc::new(self.read(file)?));
-            Ok(InputFile { form: Some(Form::Event { arrived_from: None }), ..input })
+            Ok(InputFile::waiting(name, self.read(file)?))
         };
         self.manifest.waiting.iter().map(as_input).collect()
     }

@@ -1,9 +1,8 @@
-use std::{fmt, io};
+use std::io;
 
-use serde::Serialize;
 use sparse_index_core::{GenerationId, InvalidRows};
 
-use crate::InputReport;
+use crate::{InputReport, waiting};
 
 /// Why a build stopped. The index is as it was.
 #[derive(Debug, thiserror::Error)]
@@ -11,28 +10,31 @@ pub enum BuildError {
     /// The options do not go together.
     #[error("{0}")]
     Options(String),
-    /// A path gives no files to read.
-    #[error("{path}: {problem}")]
-    Path {
-        /// As it was given.
-        path: String,
-        /// The cause and the remedy.
-        problem: String,
+    /// The input cannot be read.
+    #[error(transparent)]
+    Input(#[from] sparse_index_ingest::Error),
+    /// Names are spelled in two ways, and nothing says whether they are one.
+    #[error(
+        "some {what} differ only by {by}, which would split their counts: {examples}\n  pass \
+         --merge-similar-names to count them as one, or --keep-similar-names to keep them apart"
+    )]
+    SimilarNames {
+        /// Which names.
+        what: String,
+        /// How they differ.
+        by: &'static str,
+        /// Some pairs of them.
+        examples: String,
     },
-    /// A file cannot be read as a whole.
-    #[error("{file}: {problem}")]
-    File {
-        /// Its path.
-        file: String,
-        /// The cause and the remedy.
-        problem: String,
-    },
-    /// A row cannot be read.
-    #[error("{0}; correct it, or pass --skip-bad-rows")]
-    Row(BadRow),
-    /// A date can be read in two ways. Skipping such rows would lose the start of every month.
-    #[error("{0}")]
-    AmbiguousDate(BadRow),
+    /// Too many events are dated after the as-of day for the generation to keep them.
+    #[error(
+        "more than {} distinct events, or {} MiB of them, are dated after the as-of day, and cannot \
+         all wait for their day; check the time column, or pass a later --as-of, or --as-of \
+         without --complete-until to leave them out",
+        waiting::MAX_EVENTS,
+        waiting::MAX_BYTES >> 20
+    )]
+    TooManyWaiting,
     /// Every row was skipped, or there was none.
     #[error("there are no events to index: {}", .0.explain_nothing_counted())]
     NoEvents(Box<InputReport>),
@@ -76,30 +78,5 @@ pub enum BuildError {
 impl BuildError {
     pub(crate) fn of_tenant(tenant: &str) -> impl Fn(InvalidRows) -> BuildError {
         move |problem| BuildError::Tenant { tenant: tenant.to_owned(), problem }
-    }
-}
-
-/// A row that cannot be read.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct BadRow {
-    /// The file's path.
-    pub file: String,
-    /// From 1. In a text file it is the line, counting the header.
-    pub row: u64,
-    /// The cell, if one is to blame, and what is wrong.
-    pub problem: String,
-}
-
-impl fmt::Display for BadRow {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, row {}: {}", self.file, self.row, self.problem)
-    }
-}
-
-/// Users' text for a message: quoted, with control characters escaped, and not too long.
-pub(crate) fn quote(text: &str) -> String {
-    match text.char_indices().nth(80) {
-        Some((end, _)) => format!("{:?}…", &text[..end]),
-        None => format!("{text:?}"),
     }
 }

@@ -1,8 +1,8 @@
 //! Turns event files into a generation.
 //!
 //! ```text
-//! input  --> read         --> cells           --> aggregate
-//! files      needed columns   ids, names, days    sorted runs of users, merged into users/ and sets/
+//! scan                          --> aggregate
+//! the rows that `ingest` reads      sorted runs of users, merged into users/ and sets/
 //! ```
 //!
 //! The same events give the same data files, byte for byte, whatever the memory and the threads.
@@ -11,17 +11,14 @@
 
 mod aggregate;
 mod base;
-mod cells;
-mod columns;
 mod error;
 mod extras;
 mod increment;
-mod input;
 mod options;
-mod preview;
-mod read;
+mod recipe;
 mod report;
 mod scan;
+mod similar;
 mod waiting;
 
 use std::{
@@ -30,17 +27,14 @@ use std::{
 };
 
 pub use base::Base;
-pub use columns::{ChosenColumns, ColumnNames, TenantColumn};
-pub use error::{BadRow, BuildError};
-pub use input::{Export, InputFile, RemoteObject, find_local, select_remote};
+pub use error::BuildError;
 pub use options::{ExtraOptions, MIN_MEMORY_BYTES, Options};
-pub use preview::SampleRow;
-pub use read::LineReader;
-pub use report::{Built, DryRun, InputReport, PathReport, Progress, Skipped, Warning};
+pub use report::{Built, DryRun, InputReport, PathReport, Progress, Warning};
 use sparse_index_core::{
-    GenerationId, Role,
+    GenerationId,
     manifest::{Manifest, Summary},
 };
+use sparse_index_ingest::{InputFile, first_rows};
 
 use crate::{
     aggregate::{RunStore, Sorted},
@@ -65,13 +59,16 @@ pub fn build(
     let spilled_bytes = runs.steps.iter().chain([&runs.visits]).map(RunStore::spilled_bytes).sum();
     let first_day = as_of.window_start(options.horizon_days);
     let threads = options.threads_within_memory();
-    let sorted = &Sorted::new(runs.visits, scanned.names);
+    let sorted = &Sorted::new(runs.visits, scanned.names, options.stops_at_similar_names());
     let written = match &options.base {
         Some(base) => increment::write(base, sorted, first_day, folder, threads, progress)?,
         None => aggregate::write(sorted, first_day, folder, threads, progress)?,
     };
     if written.totals.users == 0 {
         return Err(BuildError::NoEvents(Box::new(input)));
+    }
+    if sorted.has_met_an_unusual_id() {
+        similar::check_users(folder, &written.users)?;
     }
     let extras = match (&options.base, runs.steps) {
         (Some(base), _) => extras::carry_forward(base, folder)?,
@@ -87,14 +84,16 @@ pub fn build(
         as_of,
         horizon_days: options.horizon_days,
         timezone: options.timezone_name().to_owned(),
-        complete_until: options.complete_until.filter(|_| !scanned.waiting.has_overflowed()),
+        complete_until: options.complete_until,
         totals: written.totals,
         origin: options.origin.clone(),
         extras: extras.extras,
+        merges_similar_names: options.rows.merge_similar_names,
     };
     let waiting = scanned.waiting.write(folder).map_err(BuildError::Write)?;
     let manifest = Manifest {
         summary,
+        recipe: Some(options.recipe(&input.columns)?),
         sets: written.sets,
         users: written.users,
         waiting,
@@ -115,7 +114,7 @@ pub fn dry_run(
 ) -> Result<DryRun, BuildError> {
     let options = &Options { skip_bad_rows: true, ..options.clone() };
     let input = scan::scan(inputs, options, now, None, progress)?.report;
-    Ok(DryRun { input, rows: preview::first_rows(inputs, options)? })
+    Ok(DryRun { input, rows: first_rows(inputs, &options.reader()?)? })
 }
 
 /// A panic in another thread is passed on when that thread is joined, so poison needs no handling.

@@ -1,8 +1,10 @@
-use encoding_rs::Encoding;
+use std::collections::BTreeMap;
+
 use jiff::{Timestamp, tz::TimeZone};
 use sparse_index_core::{Day, limits::MAX_PATH_WINDOWS, manifest::Origin};
+use sparse_index_ingest::{Reader, Role, Rules, Settings};
 
-use crate::{Base, BuildError, ColumnNames};
+use crate::{Base, BuildError};
 
 /// What a thread needs for its pages, its table of users and its output.
 const BYTES_PER_THREAD: u64 = 64 << 20;
@@ -15,17 +17,15 @@ pub const MIN_MEMORY_BYTES: u64 = BASE_BYTES + BYTES_PER_THREAD;
 /// How to read the input and what to build from it.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// Which columns to read.
-    pub columns: ColumnNames,
-    /// A `strftime` pattern for times that are text; without it, the usual spellings are read.
-    pub time_format: Option<String>,
-    /// Texts that stand for a missing value.
-    pub null_values: Vec<String>,
-    /// The encoding of text files that have no byte-order mark.
-    pub encoding: &'static Encoding,
+    /// What a row means.
+    pub rows: Settings,
+    /// By role, the usual name that the index was built from, and so the first to look for.
+    pub chosen: BTreeMap<String, String>,
+    /// The paths that were given, for the manifest.
+    pub source: Vec<String>,
     /// Where days begin, and the zone of times that have no offset.
     pub timezone: TimeZone,
-    /// The last day; by default the newest event's, at most today.
+    /// The last day; by default that of the newest event that is not after today.
     pub as_of: Option<Day>,
     /// The length of the longest window.
     pub horizon_days: u16,
@@ -76,10 +76,9 @@ impl ExtraOptions {
 impl Default for Options {
     fn default() -> Options {
         Options {
-            columns: ColumnNames::default(),
-            time_format: None,
-            null_values: Vec::new(),
-            encoding: encoding_rs::UTF_8,
+            rows: Settings::default(),
+            chosen: BTreeMap::new(),
+            source: Vec::new(),
             timezone: TimeZone::UTC,
             as_of: None,
             horizon_days: 180,
@@ -102,6 +101,8 @@ impl Options {
             format!("--paths {days} is past the horizon of {horizon} days; pass a longer --horizon")
         } else if windows.len() > MAX_PATH_WINDOWS {
             format!("--paths takes at most {MAX_PATH_WINDOWS} windows")
+        } else if windows.is_empty() && self.has_options_for_paths() {
+            "--value-column, --order-column and --max-path-length need --paths".to_owned()
         } else if self.base.is_some() && self.extras.has_any() {
             "--count-up-to and --paths need a full build, since input that overlaps would count \
              twice; without them, --incremental carries the active ones forward as they are"
@@ -110,6 +111,35 @@ impl Options {
             return self.base.iter().try_for_each(|base| base.check(self));
         };
         Err(BuildError::Options(problem))
+    }
+
+    /// What a row means under these options.
+    pub fn rules(&self) -> Result<Rules, BuildError> {
+        let mut rules = Rules::new(&self.rows, &self.timezone)?;
+        for role in Role::NEEDED {
+            self.chosen.get(&role.to_string()).inspect(|name| rules.prefer(role, name));
+        }
+        Ok(rules)
+    }
+
+    pub(crate) fn reader(&self) -> Result<Reader, BuildError> {
+        Ok(Reader::new(self.rules()?, !self.extras.path_windows.is_empty()))
+    }
+
+    pub(crate) fn has_values(&self) -> bool {
+        !self.rows.value_column.is_empty()
+    }
+
+    /// A fold takes what a stream accepted, and has no one to ask.
+    pub(crate) fn stops_at_similar_names(&self) -> bool {
+        let is_a_fold = self.base.is_some() && self.origin.scheduled;
+        !(self.rows.merge_similar_names || self.rows.keep_similar_names || is_a_fold)
+    }
+
+    fn has_options_for_paths(&self) -> bool {
+        self.has_values()
+            || !self.rows.order_column.is_empty()
+            || self.extras.max_path_length != ExtraOptions::default().max_path_length
     }
 
     pub(crate) fn threads_within_memory(&self) -> usize {
@@ -134,9 +164,5 @@ impl Options {
 
     pub(crate) fn timezone_name(&self) -> &str {
         self.timezone.iana_name().unwrap_or("UTC")
-    }
-
-    pub(crate) fn is_null(&self, text: &str) -> bool {
-        text.is_empty() || self.null_values.iter().any(|null| null == text)
     }
 }

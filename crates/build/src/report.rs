@@ -2,8 +2,7 @@ use std::fmt;
 
 use serde::Serialize;
 use sparse_index_core::{Day, GenerationId, limits::MAX_PATH_EVENTS, manifest::Manifest};
-
-use crate::{BadRow, ChosenColumns, Role, SampleRow, error::quote, waiting};
+use sparse_index_ingest::{BadRow, ChosenColumns, SampleRow, Skipped, quote};
 
 /// How far a build has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +58,7 @@ pub struct DryRun {
 pub struct InputReport {
     /// The files that were read.
     pub files: usize,
-    /// Each choice of columns that some file led to.
+    /// Each way in which the files spell the chosen columns.
     pub columns: Vec<ChosenColumns>,
     /// All rows but headers, titles and blank lines.
     pub rows_read: u64,
@@ -91,86 +90,15 @@ impl InputReport {
 
 const ADVICE: &str = "check the columns with --dry-run, and check --as-of and --horizon";
 
-/// Rows that do not count, each under the first cause that applies.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Skipped {
-    /// An export's item fails the mapping's conditions.
-    pub other_items: u64,
-    /// The tenant is null or empty.
-    pub no_tenant: u64,
-    /// The user is null or empty.
-    pub no_user: u64,
-    /// The event is null or empty.
-    pub no_event: u64,
-    /// The time is null or empty.
-    pub no_time: u64,
-    /// The row cannot be read.
-    pub unreadable: u64,
-    /// The day is after the as-of day, or after today.
-    pub after_as_of: u64,
-    /// The day is before the longest window.
-    pub before_horizon: u64,
-}
-
-impl Skipped {
-    /// All of them.
-    pub fn total(mut self) -> u64 {
-        self.by_cause().into_iter().map(|(rows, _)| *rows).sum()
-    }
-
-    pub(crate) fn add(&mut self, mut other: Skipped) {
-        for ((rows, _), (more, _)) in self.by_cause().into_iter().zip(other.by_cause()) {
-            *rows += *more;
-        }
-    }
-
-    /// The rows whose cell for `role` is null or empty.
-    pub(crate) fn without(&mut self, role: Role) -> &mut u64 {
-        let Skipped { no_tenant, no_user, no_event, no_time, .. } = self;
-        [no_tenant, no_user, no_event, no_time][role as usize]
-    }
-
-    fn by_cause(&mut self) -> [(&mut u64, &'static str); 8] {
-        [
-            (&mut self.other_items, "of other kinds"),
-            (&mut self.no_tenant, "with no tenant"),
-            (&mut self.no_user, "with no user"),
-            (&mut self.no_event, "with no event"),
-            (&mut self.no_time, "with no time"),
-            (&mut self.unreadable, "unreadable"),
-            (&mut self.after_as_of, "after the as-of day"),
-            (&mut self.before_horizon, "outside the horizon"),
-        ]
-    }
-}
-
-impl fmt::Display for Skipped {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut skipped = *self;
-        let causes = skipped.by_cause().into_iter().filter(|(rows, _)| **rows > 0);
-        let causes: Vec<_> = causes.map(|(rows, cause)| format!("{rows} {cause}")).collect();
-        f.write_str(&causes.join(", "))
-    }
-}
-
 /// Something that did not stop the build but may not be what was meant.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Warning {
     /// More than half of the rows do not count.
     MostlySkipped(Skipped),
-    /// Rows are dated after today, which made today the as-of day.
+    /// Rows are dated after today.
     FutureRows(u64),
-    /// Too many events are dated after the as-of day for the generation to keep them.
-    TooManyWaiting,
-    /// Text files have no content at all.
-    EmptyFiles {
-        /// How many.
-        files: usize,
-        /// One of them.
-        example: String,
-    },
-    /// INT96 times were read in a zone other than UTC.
-    Int96InLocalZone,
+    /// Something about a file or its columns.
+    OfInput(String),
     /// Tenants have so many event names or sets that the index saves little.
     NotSparse {
         /// How many.
@@ -207,26 +135,10 @@ impl fmt::Display for Warning {
             Warning::MostlySkipped(skipped) => {
                 write!(f, "most rows were skipped ({skipped}); {ADVICE}")
             }
-            Warning::FutureRows(rows) => write!(
-                f,
-                "{rows} row(s) are dated after today and do not count yet; they made today the \
-                 as-of day, which --as-of overrides"
-            ),
-            Warning::TooManyWaiting => write!(
-                f,
-                "more than {} distinct events, or {} MiB of them, are dated after the as-of day. \
-                 None is kept for live counts, and --complete-until is not recorded; check the \
-                 time column, or pass a later --as-of",
-                waiting::MAX_EVENTS,
-                waiting::MAX_BYTES >> 20
-            ),
-            Warning::EmptyFiles { files, example } => {
-                write!(f, "{files} file(s) are empty, such as {example}")
+            Warning::FutureRows(rows) => {
+                write!(f, "{rows} row(s) are dated after today, and do not count yet")
             }
-            Warning::Int96InLocalZone => f.write_str(
-                "INT96 times have no offset, so they were read as clock times in --timezone; if \
-                 they are UTC, write them as TIMESTAMP_MICROS",
-            ),
+            Warning::OfInput(problem) => f.write_str(problem),
             Warning::NotSparse { tenants, worst, users, sets, events } => write!(
                 f,
                 "{tenants} tenant(s) are not sparse: {} has {sets} event sets and {events} event \

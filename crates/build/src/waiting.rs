@@ -1,15 +1,7 @@
 //! Events dated after the as-of day. The generation keeps them as they are, and a live index counts
 //! them once their day has come: they reached the source before the build, so no journal may.
 
-use std::{
-    collections::BTreeSet,
-    fs, io,
-    path::Path,
-    sync::{
-        Mutex,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::{collections::BTreeSet, fs, io, path::Path, sync::Mutex};
 
 use sparse_index_core::{
     Day, EventTime,
@@ -17,21 +9,21 @@ use sparse_index_core::{
     raw::{self, RawEvent},
 };
 use sparse_index_generation::sha256;
+use sparse_index_ingest::{Batch, Role, cells::IdColumn};
 
-use crate::{BuildError, Options, cells::IdColumn, lock, read::Batch};
+use crate::{BuildError, Options, lock};
 
 pub(crate) const MAX_EVENTS: usize = 1_000_000;
 /// The largest file that a loader accepts.
 pub(crate) const MAX_BYTES: usize = 256 << 20;
 /// A date further ahead is a placeholder, such as 9999-12-31.
-const MAX_DAYS_AHEAD: i32 = 366;
+const MAX_DAYS_AHEAD: i32 = 36_525;
 
 /// Gathers them from all threads.
 pub(crate) struct Waiting {
     /// The latest day to keep, or `None` to keep nothing.
     until: Option<Day>,
     kept: Mutex<Kept>,
-    has_overflowed: AtomicBool,
 }
 
 #[derive(Default)]
@@ -46,26 +38,15 @@ impl Waiting {
         // By itself, a chosen as-of day asks for the past as it was.
         let is_wanted = options.as_of.is_none() || options.complete_until.is_some();
         let until = is_wanted.then_some(Day(today.0 + MAX_DAYS_AHEAD));
-        Waiting { until, kept: Mutex::default(), has_overflowed: false.into() }
-    }
-
-    /// Whether there were too many, so that none is kept.
-    pub fn has_overflowed(&self) -> bool {
-        self.has_overflowed.load(Ordering::Relaxed)
+        Waiting { until, kept: Mutex::default() }
     }
 
     /// Takes readable rows of `batch`, each with its day.
     #[cold]
-    pub fn add(
-        &self,
-        batch: &Batch<'_>,
-        rows: &[(usize, Day)],
-        options: &Options,
-    ) -> Result<(), BuildError> {
-        let Some(until) = self.until.filter(|_| !self.has_overflowed()) else { return Ok(()) };
-        let [tenants, users, names, ..] = &batch.columns;
-        let ids = |column| IdColumn::new(column, options).map_err(|error| batch.file.error(error));
-        let (tenants, users, names) = (ids(tenants)?, ids(users)?, ids(names)?);
+    pub fn add(&self, batch: &Batch<'_>, rows: &[(usize, Day)]) -> Result<(), BuildError> {
+        let Some(until) = self.until else { return Ok(()) };
+        let (tenants, users) = (batch.ids(Role::Tenant)?, batch.ids(Role::User)?);
+        let names = batch.ids(Role::Event)?;
         let events = rows.iter().filter(|&&(_, day)| day <= until).filter_map(|&(row, day)| {
             let text = |column: &IdColumn<'_>| column.get(row).ok().map(str::to_owned);
             let (tenant, user, name) = (text(&tenants)?, text(&users)?, text(&names)?);
@@ -73,8 +54,7 @@ impl Waiting {
             Some(RawEvent { tenant, user, name, time: EventTime::Date(day), arrived: None })
         });
         let lines = raw::to_lines(&Vec::from_iter(events));
-        self.keep(&lines.map_err(|error| BuildError::Write(error.into()))?);
-        Ok(())
+        self.keep(&lines.map_err(|error| BuildError::Write(error.into()))?)
     }
 
     /// Writes them into a generation's `folder`, and gives the files for its manifest.
@@ -92,16 +72,14 @@ impl Waiting {
         Ok(vec![DataFile { path, bytes, sha256, first_tenant, first_user: None, blocks: None }])
     }
 
-    fn keep(&self, lines: &[u8]) {
+    fn keep(&self, lines: &[u8]) -> Result<(), BuildError> {
         let kept = &mut *lock(&self.kept);
         for line in lines.split_inclusive(|&byte| byte == b'\n') {
             if kept.lines.insert(line.into()) {
                 kept.bytes += line.len();
             }
         }
-        if self.has_overflowed() || kept.lines.len() > MAX_EVENTS || kept.bytes > MAX_BYTES {
-            self.has_overflowed.store(true, Ordering::Relaxed);
-            *kept = Kept::default();
-        }
+        let is_within = kept.lines.len() <= MAX_EVENTS && kept.bytes <= MAX_BYTES;
+        if is_within { Ok(()) } else { Err(BuildError::TooManyWaiting) }
     }
 }

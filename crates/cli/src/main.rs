@@ -6,6 +6,7 @@ mod index;
 mod inputs;
 mod live;
 mod output;
+mod remembered;
 mod rows;
 mod server;
 
@@ -16,6 +17,7 @@ use commands::{
     activate, build, count, demo, inspect, journeys, partitions, query, redrive, serve, status,
 };
 use sparse_index_build::BuildError;
+use sparse_index_ingest::Error as InputError;
 use sparse_index_proxy::UpstreamError;
 use sparse_index_service::query::QueryError;
 
@@ -99,7 +101,11 @@ async fn main() -> ExitCode {
         Err(error) => {
             output::note(format_args!("error: {error:#}"));
             let is_wrong_call = matches!(error.downcast_ref(), Some(QueryError::Invalid(_)))
-                || matches!(error.downcast_ref(), Some(BuildError::Options(_)))
+                || matches!(
+                    error.downcast_ref(),
+                    Some(BuildError::Options(_) | BuildError::Input(InputError::Options(_)))
+                )
+                || matches!(error.downcast_ref(), Some(InputError::Options(_)))
                 || matches!(error.downcast_ref(), Some(sparse_index_partitions::Error::Invalid(_)))
                 || matches!(error.downcast_ref(), Some(UpstreamError::Url));
             ExitCode::from(if is_wrong_call { 2 } else { 1 })

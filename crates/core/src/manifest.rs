@@ -1,5 +1,7 @@
 //! The manifest of a generation. It is written last, so its presence marks a finished build.
 
+use std::{borrow::Cow, collections::BTreeMap};
+
 use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +9,7 @@ use crate::{
     Day, GenerationId, TenantRows,
     limits::{MAX_COUNT_UP_TO, MAX_HORIZON_DAYS, MAX_PATH_WINDOWS},
     page::Layer,
-    unknown_field,
+    similar, unknown_field,
 };
 
 /// The version of the generation format that this release writes.
@@ -37,6 +39,20 @@ pub struct Summary {
     /// Its repeats and paths, if it has any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extras: Option<Extras>,
+    /// Whether its names and ids are in their [common spelling](similar).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub merges_similar_names: bool,
+}
+
+/// How a generation was built.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Recipe {
+    /// The paths that were read, as they were given.
+    pub source: Vec<String>,
+    /// The options that are not the defaults, by the names of their flags.
+    pub options: serde_json::Map<String, serde_json::Value>,
+    /// The columns that the tenant and the event were read from.
+    pub columns: BTreeMap<String, String>,
 }
 
 /// What a generation knows of repeats, order and values.
@@ -116,6 +132,11 @@ impl Summary {
         (folded == Folded::new(source, folded.until)).then_some(folded.until)
     }
 
+    /// A tenant or an event as it is stored here.
+    pub fn spell<'n>(&self, name: &'n str) -> Cow<'n, str> {
+        if self.merges_similar_names { similar::name(name) } else { name.into() }
+    }
+
     /// The time zone, if this release knows it.
     pub fn zone(&self) -> Result<TimeZone, jiff::Error> {
         TimeZone::get(&self.timezone)
@@ -186,6 +207,9 @@ pub struct Manifest {
     /// What the generation covers.
     #[serde(flatten)]
     pub summary: Summary,
+    /// How it was built, if its writer says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<Recipe>,
     /// The index rows, in order of tenant.
     pub sets: Vec<DataFile>,
     /// The user states, in order of tenant and user.
@@ -226,6 +250,12 @@ struct Stored<M> {
 }
 
 impl Manifest {
+    /// One that has only a summary so far.
+    pub fn without_files(summary: Summary) -> Manifest {
+        let (sets, users, waiting, repeats, paths) = Default::default();
+        Manifest { summary, recipe: None, sets, users, waiting, repeats, paths }
+    }
+
     /// Reads and checks the content of a manifest file.
     pub fn parse(json: &[u8]) -> Result<Manifest, InvalidManifest> {
         #[derive(Deserialize)]
@@ -319,6 +349,7 @@ impl Manifest {
             text += &format!(" {as_of} {horizon_days} {count_up_to}");
             text.extend(path_windows.iter().map(|days| format!(" {days}")));
         }
+        text.extend(self.summary.merges_similar_names.then_some(" merged"));
         crc32fast::hash(text.as_bytes())
     }
 }

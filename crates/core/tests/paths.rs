@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use sparse_index_core::{
-    Amount, InvalidAmount, Moment, Values,
+    Amount, InvalidAmount, Values,
     page::{self, Body},
     paths::{Group, InvalidPattern, Kind, PathTally, Pattern, TrieBuilder},
 };
@@ -151,25 +151,4 @@ fn amounts_are_decimal() {
     let mut values = Values::from("0.1".parse::<Amount>().unwrap());
     values += "0.2".parse::<Amount>().unwrap().into();
     assert_eq!(values.sum.to_f64(), 0.3);
-}
-
-#[test]
-fn every_spelling_of_a_moment_keeps_its_microseconds() {
-    let zone = jiff::tz::TimeZone::get("Europe/Berlin").unwrap();
-    let noon = 1_782_820_800_000_000;
-    for (text, micros) in [
-        ("2026-06-30T12:00:00.000250999Z", 250),
-        ("2026-06-30 14:00:00,5", 500_000),
-        ("30 Jun 2026 2:00:01.25 PM", 1_250_000),
-        ("20260630140001.5", 1_500_000),
-        ("202606301401", 60_000_000),
-        ("1782820800.000001", 1),
-        ("1782820800123.5", 123_500),
-        ("1782820800000007", 7),
-        ("1782820800000007999", 7),
-    ] {
-        assert_eq!(Moment::parse(text, None).unwrap().micros(&zone), noon + micros, "{text}");
-    }
-    let formatted = Moment::parse("30.06.26 14:00:00.75", Some("%d.%m.%y %H:%M:%S%.f"));
-    assert_eq!(formatted.unwrap().micros(&zone), noon + 750_000);
 }

@@ -4,11 +4,12 @@ use std::{io, path::PathBuf, sync::Arc};
 
 use jiff::Timestamp;
 use sparse_index_activation::upload;
-use sparse_index_build::{Base, BuildError, Built, InputFile, Options};
+use sparse_index_build::{Base, BuildError, Built, Options};
 use sparse_index_core::{
     GenerationId,
     manifest::{Folded, Origin},
 };
+use sparse_index_ingest::{Error as InputError, InputFile};
 use sparse_index_service::{
     Clock,
     control::ControlState,
@@ -182,17 +183,17 @@ impl Fold {
         options: Options,
         generation: GenerationId,
     ) -> Result<Built, FoldError> {
-        let (folder, complete_until) = (self.scratch.clone(), options.complete_until);
+        let folder = self.scratch.clone();
         let build =
             move || sparse_index_build::build(&[input], &options, generation, &folder, &drop);
         let built = tokio::task::spawn_blocking(build).await;
         match built.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic())) {
-            Ok(built) if built.manifest.summary.complete_until == complete_until => Ok(built),
-            Ok(_) => Err(FoldError::TooManyWaiting),
+            Ok(built) => Ok(built),
+            Err(BuildError::TooManyWaiting) => Err(FoldError::TooManyWaiting),
             Err(BuildError::ReadBase(cause)) if cause.kind() == io::ErrorKind::TimedOut => {
                 Err(FoldError::Outgrown("time"))
             }
-            Err(BuildError::Row(bad)) => Err(FoldError::Batch(bad.problem)),
+            Err(BuildError::Input(InputError::Row(bad))) => Err(FoldError::Batch(bad.problem)),
             Err(error) => Err(FoldError::Build(error)),
         }
     }

@@ -1,6 +1,6 @@
 //! Adds a batch of events to one epoch: finds each user's state, and what the events change.
 
-use std::{collections::BTreeMap, ops::AddAssign, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap, ops::AddAssign, sync::Arc};
 
 use foldhash::HashMap;
 use futures::{StreamExt, future::join_all, stream};
@@ -9,6 +9,7 @@ use sparse_index_core::{
     Calendar, Day, EventId, UserState,
     manifest::{self, Manifest},
     raw::RawEvent,
+    similar,
 };
 use sparse_index_service::{
     cache::{ByteCache, byte_cache},
@@ -153,13 +154,27 @@ impl Applier {
         Ok(Applier { shared, items, manifest, zone, names: byte_cache(NAME_CACHE_BYTES) })
     }
 
+    /// The journal keeps names as they came, since another generation may not merge them.
+    fn as_stored<'e>(&self, events: &'e [RawEvent]) -> Cow<'e, [RawEvent]> {
+        let merged = |event: &RawEvent| RawEvent {
+            tenant: similar::name(&event.tenant).into_owned(),
+            user: similar::user(&event.user).into_owned(),
+            name: similar::name(&event.name).into_owned(),
+            ..*event
+        };
+        match self.manifest.summary.merges_similar_names {
+            true => events.iter().map(merged).collect(),
+            false => events.into(),
+        }
+    }
+
     pub async fn apply(
         &self,
         events: &[RawEvent],
         guesses: &Guesses<'_>,
     ) -> Result<Applied, Interrupted> {
-        let mut applied = Applied::default();
-        let mut visitors = self.visitors(events, &mut applied);
+        let (mut applied, events) = (Applied::default(), self.as_stored(events));
+        let mut visitors = self.visitors(&events, &mut applied);
         let found = self.find_states(&mut visitors, guesses, &mut applied);
         found.await.map_err(Interrupted::at_start)?;
 

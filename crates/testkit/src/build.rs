@@ -42,6 +42,7 @@ impl Build {
     /// Builds `generation` as of [`AS_OF`], with a horizon of [`HORIZON_DAYS`].
     pub fn new(generation: GenerationId, events: Vec<Event>) -> Build {
         let summary = Summary {
+            merges_similar_names: false,
             generation,
             as_of: AS_OF,
             horizon_days: HORIZON_DAYS,
@@ -77,14 +78,7 @@ impl Build {
 
     fn without_waiting(summary: Summary, events: Vec<Event>) -> Build {
         let tenants: Vec<_> = user_states(&events, &summary).into_iter().collect();
-        let mut manifest = Manifest {
-            summary,
-            sets: Vec::new(),
-            users: Vec::new(),
-            waiting: Vec::new(),
-            repeats: Vec::new(),
-            paths: Vec::new(),
-        };
+        let mut manifest = Manifest::without_files(summary);
         let mut files = BTreeMap::new();
         let scratch = tempfile::tempdir().unwrap();
         let mut keep = |file: DataFile, path: String| {

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
-use sparse_index_core::Mapping;
 use sparse_index_core::raw::RawEvent;
+use sparse_index_ingest::Mapping;
 use sparse_index_stream::Rejected;
 
 /// What Lambda sends. Each record is parsed by itself, so that a bad one fails alone.

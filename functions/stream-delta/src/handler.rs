@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 use lambda_runtime::{Context, Diagnostic, LambdaEvent};
 use serde_json::{Value, json};
 use sparse_index_aws::telemetry::Metric;
-use sparse_index_core::Mapping;
+use sparse_index_ingest::Mapping;
 use sparse_index_service::{Clock, SystemClock, store::StoreError};
 use sparse_index_stream::Stream;
 use tokio::time::timeout;

@@ -35,6 +35,7 @@ async fn start() -> (FakeAws, Store) {
 
 fn blue_slot(load: u64) -> Slot {
     let summary = Summary {
+        merges_similar_names: false,
         generation: generation_id(1),
         as_of: AS_OF,
         horizon_days: HORIZON_DAYS,

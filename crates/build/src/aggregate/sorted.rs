@@ -1,8 +1,14 @@
 //! The input's users in order, each once and with the last day of each of their events.
 
-use std::{io, sync::Arc};
+use std::{
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
-use sparse_index_core::Day;
+use sparse_index_core::{Day, similar};
 
 use super::{
     RunStore,
@@ -39,11 +45,32 @@ pub(crate) struct Sorted {
     pub(super) runs: Runs,
     pub(super) tenants: Ranking,
     pub(super) events: Ranking,
+    pub stops_at_similar_names: bool,
+    has_met_an_unusual_id: AtomicBool,
 }
 
 impl Sorted {
-    pub fn new(runs: RunStore, names: Names) -> Sorted {
-        Sorted { runs: runs.finish(), tenants: names.tenants.into(), events: names.events.into() }
+    pub fn new(runs: RunStore, names: Names, stops_at_similar_names: bool) -> Sorted {
+        let (runs, tenants, events) = (runs.finish(), names.tenants.into(), names.events.into());
+        Sorted {
+            runs,
+            tenants,
+            events,
+            stops_at_similar_names,
+            has_met_an_unusual_id: false.into(),
+        }
+    }
+
+    /// Takes note of an id that is written, if it could be another spelling of some other.
+    #[inline]
+    pub fn meet(&self, id: &str) {
+        if self.stops_at_similar_names && similar::user(id) != id {
+            self.has_met_an_unusual_id.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub fn has_met_an_unusual_id(&self) -> bool {
+        self.has_met_an_unusual_id.load(Ordering::Relaxed)
     }
 
     /// By rank.
@@ -132,6 +159,7 @@ impl<'a> Users<'a> {
         }
         self.state.sort_unstable_by_key(|&(event, _)| event);
         let id = str::from_utf8(&user.id).map_err(io::Error::other).map_err(BuildError::Write)?;
+        self.sorted.meet(id);
         id.clone_into(&mut self.id);
         Ok(())
     }

@@ -6,7 +6,7 @@ use sparse_index_core::{
 };
 use sparse_index_generation::SetsWriter;
 
-use crate::{BuildError, Warning};
+use crate::{BuildError, Warning, similar};
 
 /// With fewer users than this, any tenant may have about a set for each.
 const MIN_USERS_TO_JUDGE: u64 = 50;
@@ -24,6 +24,8 @@ pub(crate) struct TenantSink {
     writer: SetsWriter,
     /// The last tenant, of which the next part may have more.
     pending: Option<(String, Pending)>,
+    /// Those that were written, if the build stops at similar names.
+    tenants: Option<Vec<String>>,
     dense_tenants: u64,
     /// The sets, name, users and event names of the dense tenant with the most sets.
     densest: Option<(usize, String, u64, usize)>,
@@ -35,8 +37,9 @@ enum Pending {
 }
 
 impl TenantSink {
-    pub fn new(writer: SetsWriter) -> TenantSink {
-        TenantSink { writer, pending: None, dense_tenants: 0, densest: None }
+    pub fn new(writer: SetsWriter, stops_at_similar_names: bool) -> TenantSink {
+        let tenants = stops_at_similar_names.then(Vec::new);
+        TenantSink { writer, pending: None, tenants, dense_tenants: 0, densest: None }
     }
 
     pub fn push(&mut self, tenant: &str, rows: TenantRows) -> Result<(), BuildError> {
@@ -61,6 +64,7 @@ impl TenantSink {
 
     pub fn finish(mut self, users: Vec<DataFile>) -> Result<Written, BuildError> {
         self.write_pending()?;
+        self.tenants.as_deref().map_or(Ok(()), similar::check_tenants)?;
         let (files, totals) = self.writer.finish().map_err(BuildError::Write)?;
         let not_sparse = self.densest.map(|(sets, worst, users, events)| Warning::NotSparse {
             tenants: self.dense_tenants,
@@ -78,6 +82,10 @@ impl TenantSink {
             Pending::Whole(rows) => rows,
             Pending::Joined(tally) => tally.finish().map_err(BuildError::of_tenant(&tenant))?,
         };
+        if let Some(tenants) = &mut self.tenants {
+            similar::check_events(&tenant, rows.events())?;
+            tenants.push(tenant.clone());
+        }
         let (users, sets, events) = (rows.users(), rows.sets().len(), rows.events().len());
         if events >= MANY_EVENT_NAMES
             || (users >= MIN_USERS_TO_JUDGE && sets as u64 * 4 >= users * 3)

@@ -43,7 +43,7 @@ pub(crate) fn write(
     let job = Job { journeys, event_names: sorted.event_names(), options, as_of };
     let starts = journeys.part_starts(USERS_PER_PART);
     let sum_part = |at: usize| job.sum_part(starts[at], starts.get(at + 1).copied());
-    let mut repeats = TenantSink::new(SetsWriter::for_repeats(folder));
+    let mut repeats = TenantSink::new(SetsWriter::for_repeats(folder), false);
     let mut paths = PathSink::new(folder, sorted.event_names().iter().collect(), options);
     aggregate::in_order(starts.len(), options.threads_within_memory(), sum_part, |parts| {
         for (done, part) in (1..).zip(parts) {
@@ -53,7 +53,7 @@ pub(crate) fn write(
             }
             progress(Progress::Written { parts: done, of: starts.len() });
         }
-        Ok(())
+        Ok::<_, BuildError>(())
     })?;
 
     let repeats = repeats.finish(Vec::new())?;
@@ -65,7 +65,7 @@ pub(crate) fn write(
         horizon_days: options.horizon_days,
         count_up_to: options.extras.count_up_to,
         path_windows: options.extras.path_windows.clone(),
-        has_values: options.columns.value.is_some(),
+        has_values: options.has_values(),
         totals,
     };
     Ok(Written { extras: Some(extras), repeats: repeats.sets, ..written })

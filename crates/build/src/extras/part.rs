@@ -112,7 +112,7 @@ impl<'a> Job<'a> {
             }
             if !path.is_empty() {
                 window.add_path(path, values);
-                if self.options.columns.value.is_some() {
+                if self.options.has_values() {
                     window.add_set(path, self.options.extras.count_up_to, values);
                 }
             }

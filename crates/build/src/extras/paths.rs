@@ -69,7 +69,7 @@ impl<'a> PathSink<'a> {
             days,
             length,
         });
-        let lacks_values = self.options.columns.value.is_some() && !self.has_any_value;
+        let lacks_values = self.options.has_values() && !self.has_any_value;
         let warnings = shortened.into_iter().chain(lacks_values.then_some(Warning::NoValues));
         let (reports, warnings) = (self.reports, warnings.collect());
         Ok((Written { paths, reports, warnings, ..Written::default() }, totals))

@@ -28,7 +28,7 @@ pub(crate) fn write(
 ) -> Result<Written, BuildError> {
     let of = base.manifest.users.len().max(1);
     let write_part = |number| users::write_part(base, number, sorted, first_day, folder);
-    let mut sink = TenantSink::new(SetsWriter::new(folder));
+    let mut sink = TenantSink::new(SetsWriter::new(folder), sorted.stops_at_similar_names);
     let (mut files, mut users) = (Vec::new(), 0);
     aggregate::in_order(of, threads, write_part, |parts| {
         let moves = (1..).zip(parts).flat_map(|(parts, part)| match part {

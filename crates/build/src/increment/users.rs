@@ -35,7 +35,11 @@ pub(super) fn write_part<'a>(
     if let Some(file) = files.get(number) {
         let damaged = |cause| base.damaged(file, cause);
         for rows in read_users(base.read(file)?).map_err(damaged)? {
-            output.merge(&rows.map_err(damaged)?, &mut arrivals)?;
+            let rows = rows.map_err(damaged)?;
+            if sorted.stops_at_similar_names {
+                (0..rows.len()).for_each(|row| sorted.meet(rows.key(row).1));
+            }
+            output.merge(&rows, &mut arrivals)?;
         }
     }
     while let Some(user) = arrivals.current() {

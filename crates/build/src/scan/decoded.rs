@@ -1,8 +1,7 @@
 //! What the needed columns of a batch mean.
 
 use sparse_index_core::{Amount, Day};
-
-use crate::cells::{Cell, Flaw, IdColumn};
+use sparse_index_ingest::cells::{Cell, Flaw, IdColumn};
 
 pub(super) struct Decoded<'a> {
     pub tenants: Vec<Cell<u32>>,

@@ -17,11 +17,11 @@ use files::SharedFiles;
 use jiff::Timestamp;
 pub(crate) use names::{Interner, Names};
 use sparse_index_core::Day;
-use worker::{Counts, MAX_BAD_ROWS_SHOWN, Worker};
+use sparse_index_ingest::{Findings, InputFile, Skips};
+use worker::{Counts, Worker};
 
 use crate::{
-    BuildError, InputFile, InputReport, Options, Progress, Warning, aggregate::RunStore,
-    waiting::Waiting,
+    BuildError, InputReport, Options, Progress, Warning, aggregate::RunStore, waiting::Waiting,
 };
 
 /// Where a scan's runs go.
@@ -57,8 +57,9 @@ pub(crate) fn scan(
         inputs.reverse();
     }
     let (last_day, waiting) = (options.as_of.unwrap_or(last_day), Waiting::new(options, today));
+    let reader = options.reader()?;
     let (files, names, has_failed) =
-        (SharedFiles::new(&inputs, options), Names::new(), AtomicBool::new(false));
+        (SharedFiles::new(&inputs, &reader), Names::new(), AtomicBool::new(false));
     let work = || {
         let mut worker = Worker::new(options, &names, runs, &waiting, last_day);
         for chunk in files.chunks().take_while(|_| !has_failed.load(Ordering::Relaxed)) {
@@ -90,37 +91,38 @@ pub(crate) fn scan(
     if let Some(error) = errors.into_iter().min_by_key(place_of) {
         return Err(error);
     }
-    let mut report = files.into_report();
+    drop(files);
+    let Findings { columns, warnings } = reader.finish(options.base.is_some())?;
+    let warnings = warnings.into_iter().map(Warning::OfInput).collect();
+    let mut report = InputReport { files: inputs.len(), columns, warnings, ..Default::default() };
     sum_up(&mut report, counts, options, last_day);
-    report.warnings.extend(waiting.has_overflowed().then_some(Warning::TooManyWaiting));
     Ok(Scanned { report, names, waiting })
 }
 
 /// Threads fail in any order; people expect to hear of the first bad row.
 fn place_of(error: &BuildError) -> Option<(String, u64)> {
-    match error {
-        BuildError::Row(bad) | BuildError::AmbiguousDate(bad) => Some((bad.file.clone(), bad.row)),
-        BuildError::File { file, .. } => Some((file.clone(), u64::MAX)),
-        _ => None,
-    }
+    let BuildError::Input(error) = error else { return None };
+    error.place().map(|(file, row)| (file.to_owned(), row))
 }
 
 fn sum_up(report: &mut InputReport, counts: Vec<Counts>, options: &Options, last_day: Day) {
     let mut rows_by_day = BTreeMap::<Day, u64>::new();
     for own in counts {
         report.rows_read += own.rows_read;
-        report.rows_skipped.add(own.skipped);
-        report.bad_rows.extend(own.bad_rows);
+        report.rows_skipped.add(own.skips.skipped);
+        report.bad_rows.extend(own.skips.bad_rows);
         own.rows_by_day
             .into_iter()
             .for_each(|(day, rows)| *rows_by_day.entry(day).or_default() += rows);
     }
     report.bad_rows.sort();
-    report.bad_rows.truncate(MAX_BAD_ROWS_SHOWN);
+    report.bad_rows.truncate(Skips::SHOWN);
 
-    let newest = rows_by_day.keys().next_back().map(|&newest| newest.min(last_day));
+    // With only later rows, the report can still say what became of them.
+    let newest = rows_by_day.range(..=last_day).next_back().map(|(&newest, _)| newest);
     let base_as_of = options.base.as_ref().map(|base| base.manifest.summary.as_of);
-    report.as_of = options.as_of.or(newest.max(base_as_of));
+    report.as_of =
+        options.as_of.or(newest.max(base_as_of)).or(rows_by_day.keys().next().map(|_| last_day));
     if let Some(as_of) = report.as_of {
         let rows = |(_, rows): (&Day, &u64)| *rows;
         let first_day = as_of.window_start(options.horizon_days);

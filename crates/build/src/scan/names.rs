@@ -6,12 +6,12 @@ use arrow_array::{Array, ArrayRef, cast::AsArray, types::Int64Type};
 use arrow_cast::cast;
 use arrow_schema::{ArrowError, DataType};
 use foldhash::HashMap;
-
-use crate::{
-    BuildError, Options,
+use sparse_index_ingest::{
+    Role, Rules,
     cells::{Cell, Flaw, IdColumn, each, id_text},
-    lock,
 };
+
+use crate::{BuildError, lock};
 
 /// Past these, the column is almost surely the wrong one, and memory would grow with the rows.
 const MAX_TENANTS: usize = 5_000_000;
@@ -86,6 +86,7 @@ impl Interner {
 /// One thread's way to an [`Interner`], which takes no lock for a name that it has met.
 pub(super) struct NameCache<'a> {
     shared: &'a Interner,
+    role: Role,
     by_text: HashMap<Arc<str>, u32>,
     by_integer: HashMap<i64, Cell<u32>>,
     /// By their lowest bits. Ids are mostly dense, so these seldom displace each other.
@@ -98,27 +99,29 @@ const RECENT_SLOTS: usize = 256;
 const RECENT_INTEGERS: usize = 16_384;
 
 impl<'a> NameCache<'a> {
-    pub fn new(shared: &'a Interner) -> NameCache<'a> {
+    pub fn new(shared: &'a Interner, role: Role) -> NameCache<'a> {
         let (by_text, by_integer) = Default::default();
-        NameCache { shared, by_text, by_integer, recent_integers: vec![None; RECENT_INTEGERS] }
+        NameCache {
+            shared,
+            role,
+            by_text,
+            by_integer,
+            recent_integers: vec![None; RECENT_INTEGERS],
+        }
     }
 
     /// The number of each cell's name.
-    pub fn ids(
-        &mut self,
-        column: &ArrayRef,
-        options: &Options,
-    ) -> Result<Vec<Cell<u32>>, ArrowError> {
+    pub fn ids(&mut self, column: &ArrayRef, rules: &Rules) -> Result<Vec<Cell<u32>>, ArrowError> {
         if self.by_text.len() + self.by_integer.len() > MAX_CACHED {
-            *self = NameCache::new(self.shared);
+            *self = NameCache::new(self.shared, self.role);
         }
         if column.data_type().is_signed_integer() {
             let integers = cast(column, &DataType::Int64)?;
             return Ok(each(integers.as_primitive::<Int64Type>(), |integer| {
-                self.integer(integer, options)
+                self.integer(integer, rules)
             }));
         }
-        let texts = IdColumn::new(column, options)?;
+        let texts = IdColumn::new(column, self.role, rules)?;
         // A few names make up most rows, and comparing fingerprints is cheaper than hashing text.
         let mut recent = [(u128::MAX, Err(Flaw::Null)); RECENT_SLOTS];
         let mut ids = vec![Err(Flaw::Null); column.len()];
@@ -146,18 +149,18 @@ impl<'a> NameCache<'a> {
     }
 
     #[inline]
-    fn integer(&mut self, integer: i64, options: &Options) -> Cell<u32> {
+    fn integer(&mut self, integer: i64, rules: &Rules) -> Cell<u32> {
         match self.recent_integers[integer as usize % RECENT_INTEGERS] {
             Some((recent, id)) if recent == integer => Ok(id),
-            _ => self.other_integer(integer, options),
+            _ => self.other_integer(integer, rules),
         }
     }
 
     #[inline(never)]
-    fn other_integer(&mut self, integer: i64, options: &Options) -> Cell<u32> {
+    fn other_integer(&mut self, integer: i64, rules: &Rules) -> Cell<u32> {
         let id = (*self.by_integer.entry(integer).or_insert_with(|| {
             let name = integer.to_string();
-            Ok(self.shared.intern(id_text(&name, options)?).1)
+            Ok(self.shared.intern(id_text(&name, self.role, rules)?).1)
         }))?;
         self.recent_integers[integer as usize % RECENT_INTEGERS] = Some((integer, id));
         Ok(id)

@@ -4,13 +4,12 @@ use std::ops::RangeInclusive;
 
 use arrow_schema::ArrowError;
 use sparse_index_core::Day;
+use sparse_index_ingest::{Batch, Role, cells};
 
 use super::decoded::Decoded;
 use crate::{
-    Options, Role,
+    Options,
     aggregate::{Step, StepTable},
-    cells,
-    read::Batch,
 };
 
 /// Adds the rows of a batch that may turn out to be within `horizon`.
@@ -25,7 +24,7 @@ pub(super) fn gather(
     let paths_from = Day(horizon.start().0 + i32::from(options.horizon_days - longest));
     let is_on_path = |day| longest > 0 && day >= paths_from;
     let moments = match decoded.days.iter().flatten().any(|&day| is_on_path(day)) {
-        true => cells::moments(&batch.columns[Role::Time as usize], options)?,
+        true => cells::moments(&batch.columns[Role::Time as usize], batch.rules)?,
         false => Vec::new(),
     };
     for (row, cells) in decoded.rows().enumerate() {
@@ -34,7 +33,7 @@ pub(super) fn gather(
         };
         if is_on_path(day) {
             let (order, value) = (decoded.order(row), decoded.value(row));
-            table.add(tenant, user, Step { moment: Some(moments[row]), order, event, day, value });
+            table.add(tenant, user, Step { moment: moments[row].ok(), order, event, day, value });
         } else if options.extras.has_repeats() {
             table.add(tenant, user, Step { moment: None, order: None, event, day, value: None });
         }

@@ -1,8 +1,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use sparse_index_build::{MIN_MEMORY_BYTES, Options, Skipped, Warning};
+use sparse_index_build::{MIN_MEMORY_BYTES, Options, Warning};
 use sparse_index_core::{Day, Predicate, TenantIndex};
+use sparse_index_ingest::Skipped;
 
 use crate::support::*;
 
@@ -91,7 +92,7 @@ fn memory_and_threads_do_not_change_a_byte() {
     };
     let events: Vec<State> = (0..110_000).map(&mut event).collect();
     let folder = folder_of(&[("events.csv", csv(&events))]);
-    let inputs = sparse_index_build::find_local(&[folder.path().into()], None).unwrap();
+    let inputs = files_in(folder.path()).unwrap();
     let with = |memory_bytes, threads| {
         build_inputs(&inputs, &Options { memory_bytes, threads, ..Options::default() })
     };
@@ -131,7 +132,7 @@ fn every_skipped_row_is_reported_under_its_cause() {
 fn an_event_dated_after_today_waits_and_hides_nothing() {
     let rows = "t,u,View,2026-06-30\nt,v,View,2026-06-30\nt,u,View,2099-01-01\n";
     let generation = build_file(HEADER.to_owned() + rows, &Options::default()).unwrap();
-    assert_eq!(generation.built.manifest.summary.as_of.to_string(), NOW[..10]);
+    assert_eq!(generation.built.manifest.summary.as_of, JUNE_30);
     assert_eq!(generation.lines(), ["t|u|View|2026-06-30", "t|v|View|2026-06-30"]);
     assert_eq!(generation.built.input.warnings, [Warning::FutureRows(1)]);
 }

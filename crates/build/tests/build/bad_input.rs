@@ -53,7 +53,7 @@ fn bad_json_lines_are_bad_rows() {
     let good = r#"{"tenant": "t", "user_id": "u", "event": "View", "dt": "2026-06-30"}"#;
     for (line, fragment) in [
         (&good[..40], "not a JSON object"),
-        ("[1, 2]", "not a JSON object"),
+        ("[7]", "not a JSON object"),
         (&good.replace("\"u\"", "{\"id\": 1}"), "not text or a whole number"),
         (&good.replace("\"u\"", "1.5"), "not text or a whole number"),
         (&good.replace("\"u\"", "\"u\", \"user_id\": \"v\""), "doubled"),
@@ -120,11 +120,10 @@ fn a_corrupt_parquet_file_never_panics() {
 #[test]
 fn other_formats_are_named() {
     for (content, fragment) in [
-        (&b"PK\x03\x04...."[..], "Excel"),
+        (&b"\xd0\xcf\x11\xe0...."[..], "Excel"),
         (b"Obj\x01....", "Avro"),
-        (b"[\n {\"user_id\": 1}]", "JSON array"),
-        (b"{\n  \"user_id\": 1\n}", "on one line"),
-        (b"\x89PNG\r\n\x1a\n\0\0", "not Parquet, CSV or JSON Lines"),
+        (b"BZh91AY", "bzip2"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "not Parquet, CSV or JSON"),
     ] {
         assert_fails(build_file(content, &Options::default()), &[fragment]);
     }
@@ -139,8 +138,8 @@ fn nothing_to_index_is_an_error_but_one_empty_file_is_a_warning() {
 
     let generation =
         build_files(&[("a", String::new()), ("b", HEADER.to_owned() + GOOD)], &Options::default());
-    assert!(matches!(
-        generation.unwrap().built.input.warnings[..],
-        [Warning::EmptyFiles { files: 1, .. }]
-    ));
+    let warnings = generation.unwrap().built.input.warnings;
+    assert!(
+        matches!(&warnings[..], [Warning::OfInput(it)] if it.starts_with("1 file(s) are empty"))
+    );
 }

@@ -2,7 +2,8 @@ use std::io::Write;
 
 use flate2::{Compression, write::GzEncoder};
 use serde_json::{Value, json};
-use sparse_index_build::{BuildError, Export, Options, Skipped, find_local};
+use sparse_index_build::{BuildError, Options};
+use sparse_index_ingest::{Export, Skipped};
 
 use crate::support::*;
 
@@ -55,9 +56,9 @@ fn usual() -> Files {
 
 fn build_export(files: &Files, options: &Options) -> Result<Generation, BuildError> {
     let folder = folder_of(&Vec::from_iter(files.iter().map(|(name, it)| (name.as_str(), it))));
-    let export = Export::among(&find_local(&[folder.path().into()], None)?)?.unwrap();
+    let export = Export::among(&files_in(folder.path())?)?.unwrap();
     assert_eq!(export.time.to_string(), "2026-06-30T12:00:00.25Z");
-    build_inputs(&export.into_inputs(MAPPING.parse().unwrap(), &options.columns)?, options)
+    build_inputs(&export.into_inputs(MAPPING.parse().unwrap(), &options.rows)?, options)
 }
 
 #[test]

@@ -109,8 +109,9 @@ fn a_waiting_event_counts_once_its_day_has_come_whatever_the_columns() {
     let rows = "t,u,View,2026-06-30\nt,u,Buy,2026-07-02\nt,u,Renew,2026-08-01\n";
     let base = add_rows(rows, &early).unwrap();
 
-    let mut options = Options { time_format: Some("%d.%m.%Y".to_owned()), ..base.options() };
-    options.columns.user = Some("who".to_owned());
+    let mut options = base.options();
+    options.rows.time_format = Some("%d.%m.%Y".to_owned());
+    options.rows.user_column = vec!["who".to_owned()];
     let next = build_file("tenant,who,event,dt\nt,v,View,01.07.2026\n", &options).unwrap();
     assert_eq!(next.lines(), ["t|u|Buy|2026-07-02", "t|u|View|2026-06-30", "t|v|View|2026-07-01"]);
     assert_eq!(next.waiting(), ["t|u|Renew|2026-08-01"]);

@@ -1,6 +1,8 @@
 //! A line that comes by itself means what it would in a file.
 
-use sparse_index_build::{LineReader, Options};
+use serde_json::json;
+use sparse_index_build::Options;
+use sparse_index_ingest::LineReader;
 
 use crate::support::*;
 
@@ -51,8 +53,10 @@ fn a_line_gives_what_a_build_of_it_gives() {
         ]
         .map(String::from),
     );
-    let options = Options { null_values: vec!["NA".into()], ..in_zone("Asia/Tokyo") };
-    let (mut reader, mut events) = (LineReader::new(&options), 0);
+    let options =
+        Options { rows: reading(json!({"null-value": ["NA"]})).rows, ..in_zone("Asia/Tokyo") };
+    let rules = options.rules().unwrap();
+    let (mut reader, mut events) = (LineReader::new(&rules), 0);
     for line in lines {
         let read = reader.read(line.as_bytes()).ok().map(|event| vec![as_line(&event, &options)]);
         assert_eq!(read, build_file(&line, &options).ok().map(|built| built.lines()), "{line}");
@@ -63,7 +67,9 @@ fn a_line_gives_what_a_build_of_it_gives() {
 
 #[test]
 fn a_date_that_a_journal_could_not_read_back_is_refused() {
-    let options = Options { time_format: Some("%Y-%m-%d".into()), ..Options::default() };
+    let options = reading(json!({"time-format": "%Y-%m-%d"}));
     let line = br#"{"tenant":1,"user_id":2,"event":"V","dt":"-2026-06-30"}"#;
-    assert!(LineReader::new(&options).read(line).unwrap_err().contains("-2026-06-30"));
+    assert!(
+        LineReader::new(&options.rules().unwrap()).read(line).unwrap_err().contains("-2026-06-30")
+    );
 }

@@ -3,11 +3,14 @@
 
 mod aggregation;
 mod bad_input;
+mod dialects;
 mod exports;
 mod finding_files;
 mod incremental;
+mod json_files;
 mod lines;
 mod parquet_files;
+mod presets;
 mod support;
 mod text_files;
 mod times;

@@ -9,13 +9,16 @@ use std::{
 
 use arrow_array::{types::Int8Type, *};
 use bytes::Bytes;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, ParquetMetaDataWriter};
 use parquet::{
     basic::Compression,
     data_type::{Int96, Int96Type},
     file::{properties::WriterProperties, writer::SerializedFileWriter},
     schema::parser::parse_message_type,
 };
-use sparse_index_build::{BuildError, ColumnNames, InputFile, Options, RemoteObject, Warning};
+use serde_json::json;
+use sparse_index_build::{BuildError, Options};
+use sparse_index_ingest::{InputFile, RemoteObject};
 
 use crate::support::*;
 
@@ -92,7 +95,7 @@ fn only_a_timestamp_with_a_zone_is_converted() {
 }
 
 #[test]
-fn int96_is_a_clock_time_and_does_not_wrap_round() {
+fn int96_is_utc_and_does_not_wrap_round() {
     let schema =
         Arc::new(parse_message_type("message spark { required int96 event_time; }").unwrap());
     let mut writer = SerializedFileWriter::new(Vec::new(), schema, Default::default()).unwrap();
@@ -106,11 +109,27 @@ fn int96_is_a_clock_time_and_does_not_wrap_round() {
 
     let files = [("tenant=t/user_id=u/event=e/0", writer.into_inner().unwrap())];
     let generation = build_files(&files, &in_zone("America/Los_Angeles")).unwrap();
-    assert_eq!(generation.lines(), ["t|u|e|2026-06-30"]);
-    assert_eq!(
-        generation.built.input.warnings,
-        [Warning::Int96InLocalZone, Warning::FutureRows(1)]
-    );
+    assert_eq!(generation.lines(), ["t|u|e|2026-06-29"], "it is midnight in UTC");
+    assert_eq!(generation.built.input.rows_skipped.after_as_of, 1);
+}
+
+#[test]
+fn half_floats_with_nan_and_a_dictionary_offset_of_zero_are_read() {
+    let floats = arrow_array::Float32Array::from(vec![1.0, f32::NAN, -2.0]);
+    let halves = arrow_cast::cast(&floats, &arrow_schema::DataType::Float16).unwrap();
+    let plain = WriterProperties::builder().set_dictionary_enabled(false).build();
+    let mut file = parquet_with(vec![("user_id", halves)], plain);
+
+    let old = ParquetMetaDataReader::new().parse_and_finish(&Bytes::from(file.clone())).unwrap();
+    let mut group = old.row_group(0).clone();
+    let chunk = &mut group.columns_mut()[0];
+    *chunk = chunk.clone().into_builder().set_dictionary_page_offset(Some(0)).build().unwrap();
+    let footer = ParquetMetaData::new(old.file_metadata().clone(), vec![group]);
+    ParquetMetaDataWriter::new(&mut file, &footer).finish().unwrap();
+
+    let generation =
+        build_files(&[("tenant=t/event=e/dt=2026-06-30/0", file)], &Options::default());
+    assert_eq!(generation.unwrap().lines(), ["t|-2|e|2026-06-30", "t|1|e|2026-06-30"]);
 }
 
 /// 3,000 users in three row groups, with a large column that no one needs.
@@ -166,8 +185,7 @@ fn a_bad_cell_is_numbered_across_row_groups() {
         "tenant=t/user_id=u/event=e/0.parquet",
         parquet_with(vec![("when", column)], properties),
     )];
-    let columns = ColumnNames { time: Some("when".into()), ..ColumnNames::default() };
-    let outcome = build_files(&files, &Options { columns, ..Options::default() });
+    let outcome = build_files(&files, &reading(json!({"time-column": ["when"]})));
     assert_fails(outcome, &["0.parquet, row 2345", "\"when\": \"soon\""]);
 }
 

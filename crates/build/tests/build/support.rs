@@ -1,7 +1,7 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File},
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use arrow_array::{ArrayRef, RecordBatch, cast::AsArray, types::Date32Type};
@@ -9,12 +9,13 @@ use parquet::{
     arrow::{ArrowWriter, arrow_reader::ParquetRecordBatchReaderBuilder},
     file::properties::WriterProperties,
 };
-use sparse_index_build::{Base, BuildError, Built, InputFile, Options, build, find_local};
+use sparse_index_build::{Base, BuildError, Built, Options, build};
 use sparse_index_core::{
     Calendar, Day, GenerationId, TenantRows,
     raw::{self, RawEvent},
 };
 use sparse_index_generation::{read_sets, sha256};
+use sparse_index_ingest::{Excluded, InputFile, Settings, find_local};
 use tempfile::TempDir;
 
 /// When every build here runs.
@@ -123,7 +124,7 @@ pub fn build_files(
     options: &Options,
 ) -> Result<Generation, BuildError> {
     let folder = folder_of(files);
-    build_inputs(&find_local(&[PathBuf::from(folder.path())], None)?, options)
+    build_inputs(&files_in(folder.path())?, options)
 }
 
 pub fn build_file(content: impl AsRef<[u8]>, options: &Options) -> Result<Generation, BuildError> {
@@ -160,4 +161,14 @@ pub fn in_zone(name: &str) -> Options {
 
 pub fn skipping() -> Options {
     Options { skip_bad_rows: true, ..Options::default() }
+}
+
+pub fn files_in(folder: &Path) -> Result<Vec<InputFile>, sparse_index_ingest::Error> {
+    find_local(&[folder.into()], None, &Excluded::default())
+}
+
+/// Options for rows, by the names of their flags.
+pub fn reading(settings: serde_json::Value) -> Options {
+    let rows: Settings = serde_json::from_value(settings).unwrap();
+    Options { rows, ..Options::default() }
 }

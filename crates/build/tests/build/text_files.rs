@@ -1,6 +1,7 @@
 use std::io::Write;
 
-use sparse_index_build::{ColumnNames, Options, TenantColumn};
+use serde_json::json;
+use sparse_index_build::Options;
 
 use crate::support::*;
 
@@ -67,13 +68,14 @@ fn csv_as_people_save_it_reads_like_a_clean_file() {
 fn another_encoding_must_be_named() {
     let (latin, ..) = encoding_rs::WINDOWS_1252.encode(CLEAN);
     assert_fails(build_file(&latin, &Options::default()), &["row 2", "event_name", "--encoding"]);
-    let options = Options { encoding: encoding_rs::WINDOWS_1252, ..Options::default() };
+    let mut options = Options::default();
+    options.rows.encoding = Some(encoding_rs::WINDOWS_1252);
     assert_eq!(build_file(&latin, &options).unwrap().lines(), STATES);
 }
 
 #[test]
 fn null_values_are_only_those_that_are_named() {
-    let options = Options { null_values: vec!["NULL".into()], ..Options::default() };
+    let options = reading(json!({"null-value": ["NULL"]}));
     let generation = build_file(CLEAN, &options).unwrap();
     assert_eq!(generation.lines(), STATES[..2]);
     assert_eq!(generation.built.input.rows_skipped.no_user, 1);
@@ -107,7 +109,7 @@ fn hive_folders_are_columns() {
     let files = [
         ("tenant=a%2Fb/dt=2026-06-29/0", "user_id,event\nu,View\n"),
         ("tenant=c/dt=20260630/0", r#"{"user_id": "u", "event": "View"}"#),
-        ("tenant=c/dt=2026-06-01/0", "user_id,event,event_time\nv,View,2026-06-02\n"),
+        ("tenant=c/dt=2026-06-01/0", "user_id,event,dt\nv,View,2026-06-02\n"),
         ("tenant=__HIVE_DEFAULT_PARTITION__/dt=2026-06-30/0", "user_id,event\nu,View\n"),
     ];
     let generation = build_files(&files, &Options::default()).unwrap();
@@ -125,15 +127,8 @@ fn missing_and_doubled_columns_are_one_error() {
         ["--tenant-column or --no-tenant", "--user-column", "doubled", "\"who\", \"Event Name\""];
     assert_fails(build_file(content, &Options::default()), &expected);
 
-    let (user, event) = (Some("WHO".into()), Some("Event Name".into()));
-    let columns = ColumnNames {
-        value: None,
-        order: None,
-        tenant: TenantColumn::None,
-        user,
-        event,
-        time: None,
-    };
-    let generation = build_file(content, &Options { columns, ..Options::default() }).unwrap();
+    let columns =
+        json!({"no-tenant": true, "user-column": ["WHO"], "event-column": ["Event Name"]});
+    let generation = build_file(content, &reading(columns)).unwrap();
     assert_eq!(generation.lines(), ["default|u|A|2026-06-30"]);
 }

@@ -89,7 +89,7 @@ fn a_date_that_could_be_swapped_needs_a_format_even_when_skipping() {
     let content = format!("{HEADER}t,u,e,30/05/2026\nt,u,e,01/06/2026\n");
     assert_fails(build_file(&content, &skipping()), &["row 3", "01/06/2026", "--time-format"]);
 
-    let with = |format: &str| Options { time_format: Some(format.into()), ..Options::default() };
+    let with = |format: &str| reading(serde_json::json!({"time-format": format}));
     assert_days(&["01/06/2026"], &with("%d/%m/%Y"), "2026-06-01");
     assert_days(&["01/06/26 23:00 -0200"], &with("%m/%d/%y %H:%M %z"), "2026-01-07");
     assert_days(&["86400"], &with("%s"), "1970-01-02");

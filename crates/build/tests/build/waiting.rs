@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sparse_index_build::{MIN_MEMORY_BYTES, Options, Warning};
+use sparse_index_build::{MIN_MEMORY_BYTES, Options};
 
 use crate::support::*;
 
@@ -11,7 +11,7 @@ t,u,View,2026-07-15
 t,v,Cart,2026-07-16T00:00:00Z
 t,v,Cart,2026-07-16T09:00:00Z
 s,w,View,2027-07-16
-t,w,View,2027-07-17
+t,w,View,2127-07-17
 t,w,View,9999-12-31
 ";
 
@@ -59,10 +59,8 @@ fn their_file_does_not_depend_on_threads_or_memory() {
 }
 
 #[test]
-fn past_a_million_none_is_kept_and_the_build_does_not_claim_to_be_complete() {
+fn past_a_million_the_build_stops() {
     let rows: String = (0..=1_000_000).map(|user| format!("t,{user},V,2026-07-16\n")).collect();
     let content = format!("{HEADER}t,u,V,2026-07-15\n{rows}");
-    let built = build_file(content, &complete(Options::default())).unwrap().built;
-    assert_eq!((built.manifest.waiting, built.manifest.summary.complete_until), (vec![], None));
-    assert!(built.input.warnings.contains(&Warning::TooManyWaiting));
+    assert_fails(build_file(content, &Options::default()), &["cannot all wait", "--as-of"]);
 }

@@ -57,10 +57,10 @@ pub async fn run(args: Args) -> Result<()> {
         return Err(QueryError::PastHorizon { days: days.into(), horizon_days, first_day }.into());
     }
     let snapshot = view.snapshot(&[tenant]).await?;
-    let (index, listed) = (snapshot.tenant(tenant)?.zip(view.tenants().describe(tenant).await?))
-        .with_context(|| {
-            format!("there is no tenant {tenant:?}; leave out --tenant to list them")
-        })?;
+    let (index, listed) = (snapshot
+        .tenant(tenant)?
+        .zip(view.tenants().describe(&summary.spell(tenant)).await?))
+    .with_context(|| format!("there is no tenant {tenant:?}; leave out --tenant to list them"))?;
     let window = Window { summary, listed, index, days, limit };
     if args.rows { window.print_rows() } else { window.print(args.json) }
 }

@@ -45,7 +45,7 @@ impl Args {
         let wrong_call = |message: &str| Err(QueryError::Invalid(message.to_owned()).into());
         match (index, self.live) {
             (Location::Folder(path), true) => {
-                let (index, rows) = (index.open_or_new().await?, self.rows.options());
+                let (index, rows) = (index.open_or_new().await?, self.rows.settings());
                 let live = LiveIndex::open(&index, &Folder::new(path), rows, self.today).await?;
                 Ok((live.reader.clone(), Some(Arc::new(live))))
             }

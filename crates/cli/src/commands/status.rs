@@ -3,13 +3,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use serde::Serialize;
 use sparse_index_activation::check_active;
-use sparse_index_core::{GenerationId, manifest};
+use sparse_index_core::{
+    GenerationId,
+    manifest::{self, Manifest, Recipe},
+};
 use sparse_index_local::Folder;
 use sparse_index_service::{Clock, Status, SystemClock, control::ControlState, store::Store};
 
 use crate::{
     index::{Index, Location, STACK_POINTER_TTL, STACK_POLL},
     output::{print_fields, print_json, summary_fields},
+    remembered::as_flags,
 };
 
 #[derive(clap::Args)]
@@ -31,6 +35,9 @@ pub struct Args {
 struct Report {
     #[serde(flatten)]
     status: Status,
+    /// How the active generation was built.
+    #[serde(flatten)]
+    recipe: Option<Recipe>,
     /// Every finished generation that is kept, oldest first.
     generations: Vec<GenerationId>,
     /// What is wrong with a folder's active generation.
@@ -50,7 +57,12 @@ pub async fn run(args: Args) -> Result<()> {
         Some(active) if index.folder().is_some() => check_active(&index.store, active).await?,
         _ => None,
     };
+    let manifest = match &state.active {
+        Some(slot) => index.store.generations.read(slot.generation(), manifest::FILE_NAME).await?,
+        None => None,
+    };
     let report = Report {
+        recipe: manifest.and_then(|json| Manifest::parse(&json).ok()?.recipe),
         status: Status::new(state, SystemClock.now()),
         generations: finished(&index.store).await?,
         damage,
@@ -106,10 +118,17 @@ async fn finished(store: &Store) -> Result<Vec<GenerationId>> {
     Ok(finished)
 }
 
-fn print_report(Report { status, generations, .. }: &Report, index: &Index) -> std::io::Result<()> {
+fn print_report(
+    Report { status, recipe, generations, .. }: &Report,
+    index: &Index,
+) -> std::io::Result<()> {
     match &status.active {
         Some(active) => {
             print_fields(summary_fields(&active.summary))?;
+            if let Some(Recipe { source, options, .. }) = recipe {
+                let fields = [("Source", source.join(" ")), ("Options", as_flags(options))];
+                print_fields(fields.into_iter().filter(|(_, text)| !text.is_empty()))?;
+            }
             let since = active.activated_at.map_or(String::new(), |at| format!(", since {at:.0}"));
             print_fields([("Active table", format!("{}{since}", active.table))])?;
             let live = match &active.not_live_reason {

@@ -1,7 +1,7 @@
 //! The body of `POST /v1/ingest`, as events and lines to set aside.
 
-use sparse_index_build::{LineReader, Options};
 use sparse_index_core::raw::RawEvent;
+use sparse_index_ingest::{LineReader, Rules};
 use sparse_index_service::{
     http::{Ingested, Rejection},
     query::QueryError,
@@ -20,14 +20,14 @@ pub(super) struct Body {
 
 impl Body {
     /// Also gives the reply for when it has been stored.
-    pub fn read(bytes: &[u8], rows: &Options) -> Result<(Body, Ingested), QueryError> {
+    pub fn read(bytes: &[u8], rules: &Rules) -> Result<(Body, Ingested), QueryError> {
         let lines = plain_text(bytes)?.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
         let lines = lines.zip(1..).filter(|(line, _)| !line.is_empty());
         if lines.clone().count() > MAX_LINES {
             return Err(QueryError::TooLarge { what: "the number of lines", limit: MAX_LINES });
         }
         let (mut reader, mut body, mut rejections) =
-            (LineReader::new(rows), Body::default(), Vec::new());
+            (LineReader::new(rules), Body::default(), Vec::new());
         for (line, number) in lines {
             match reader.read(line) {
                 Ok(event) => body.events.push(event),

@@ -1,6 +1,7 @@
 //! A folder's index with live counts: the stream's own code, on the folder's journal and deltas.
 
 mod body;
+mod rules;
 mod writer;
 
 use std::sync::Arc;
@@ -10,9 +11,9 @@ use async_trait::async_trait;
 use body::Body;
 use bytes::Bytes;
 use jiff::{Timestamp, tz::TimeZone};
-use sparse_index_build::{Options, TenantColumn};
-use sparse_index_core::DEFAULT_TENANT;
+use rules::LineRules;
 use sparse_index_core::Day;
+use sparse_index_ingest::Settings;
 use sparse_index_local::Folder;
 use sparse_index_service::{
     Clock, SystemClock,
@@ -29,17 +30,19 @@ pub struct LiveIndex {
     /// Its answers include every event that [`Ingest::ingest`] has acknowledged.
     pub reader: Arc<Reader>,
     writer: Writer,
-    rows: Options,
+    rules: LineRules,
 }
 
 impl LiveIndex {
-    /// Keeps the journal and the deltas of `index` in `folder`, and reads lines by `rows`.
+    /// Keeps the journal and the deltas of `index` in `folder`, and reads lines by `rows` and,
+    /// for what those leave unsaid, as the index was built.
     pub async fn open(
         index: &Index,
         folder: &Folder,
-        rows: Options,
+        rows: Settings,
         today: Option<Day>,
     ) -> Result<LiveIndex> {
+        let rules = LineRules::new(rows, index.store.clone())?;
         let cache_bytes = memory_share() / 4;
         let file = Arc::new(folder.open_live(cache_bytes)?);
         let store = file.attach(index.store.clone());
@@ -48,29 +51,15 @@ impl LiveIndex {
         let control = Arc::new(CaughtUp { control: store.control, writer: writer.clone() });
         let live = Some(Live { deltas: file.synced(), ..file.live() });
         let reader = Arc::new(index.reader_of(Store { control, live, ..store }, clock));
-        Ok(LiveIndex { reader, writer, rows })
-    }
-
-    /// Whether the active generation's only tenant is the one of `--no-tenant`.
-    async fn has_no_tenants(&self) -> Result<bool, QueryError> {
-        match self.reader.snapshot(&[DEFAULT_TENANT], None).await {
-            Ok(built) => {
-                Ok(built.summary().totals.tenants == 1 && built.tenant(DEFAULT_TENANT)?.is_some())
-            }
-            Err(QueryError::NoIndex) => Ok(false),
-            Err(error) => Err(error),
-        }
+        Ok(LiveIndex { reader, writer, rules })
     }
 }
 
 #[async_trait]
 impl Ingest for LiveIndex {
     async fn ingest(&self, lines: Bytes) -> Result<Ingested, QueryError> {
-        let mut rows = self.rows.clone();
-        if rows.columns.tenant == TenantColumn::Usual && self.has_no_tenants().await? {
-            rows.columns.tenant = TenantColumn::None;
-        }
-        let read = tokio::task::spawn_blocking(move || Body::read(&lines, &rows)).await;
+        let rules = self.rules.current(&self.reader).await?;
+        let read = tokio::task::spawn_blocking(move || Body::read(&lines, &rules)).await;
         let (body, report) = read.map_err(|error| StoreError::new("read the events", error))??;
         self.writer.store(body).await?;
         Ok(report)

@@ -77,6 +77,6 @@ fn an_export_is_read_by_a_mapping_or_by_the_column_options() {
     dry_run("export --mapping {}").ok();
     dry_run(r#"export --mapping {"usr":1}"#).fails(1, "unknown field `usr`");
     dry_run("export --mapping {} --no-tenant").fails(2, "cannot be used with");
-    dry_run("export --null-value NA").fails(1, "--null-value does not apply");
+    dry_run("export --null-value NA").fails(1, "do not apply to a DynamoDB export");
     dry_run("events.csv --mapping {}").fails(1, "is for a DynamoDB export");
 }

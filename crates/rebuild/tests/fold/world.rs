@@ -59,6 +59,7 @@ impl World {
     /// A full build of these events, and one more.
     pub fn build_from(&self, events: &[Event]) -> Build {
         let summary = Summary {
+            merges_similar_names: false,
             generation: GenerationId::new(self.clock.now(), 0),
             as_of: self.today(),
             horizon_days: HORIZON_DAYS,

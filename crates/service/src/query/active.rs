@@ -75,12 +75,12 @@ impl Active {
         base: Option<Arc<TenantIndex>>,
         clock: &dyn Clock,
     ) -> std::result::Result<Fresh, DeltaError> {
+        let summary = &self.view.slot().summary;
         // No writer accepts a longer id, and no table a much longer key.
         let streamed = match tenant.len() {
-            ..=MAX_NAME_BYTES => live.tenant(tenant, base.as_deref()).await?,
+            ..=MAX_NAME_BYTES => live.tenant(&summary.spell(tenant), base.as_deref()).await?,
             _ => Arc::default(),
         };
-        let summary = &self.view.slot().summary;
         let index = streamed.index.clone().or(base);
         // A writer's clock may reach midnight first, and no row may lie after the last day.
         let newest = index.as_ref().and_then(|index| index.rows().rows().first());

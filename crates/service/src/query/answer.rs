@@ -44,7 +44,7 @@ pub(super) fn answer<'a>(
     let index = tenant.unwrap_or(&NO_USERS);
     let mut unknown_events = Vec::new();
     let predicate = request.condition.compile(&mut |name, _| {
-        let id = index.event_id(name);
+        let id = index.event_id(&summary.spell(name));
         unknown_events.extend(id.is_none().then_some(name));
         id
     });

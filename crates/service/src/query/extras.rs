@@ -12,6 +12,7 @@ use sparse_index_core::{
     page::Extra,
     paths::{Bounds, Group, PathIndex},
     repeats::{label, plain_event},
+    similar,
 };
 
 use super::{
@@ -24,6 +25,9 @@ use super::{
     budget::NameBudget,
     snapshot::Loaded,
 };
+
+/// What compiling one takes of a [`Budget`].
+const STEPS_PER_PATTERN: usize = 500_000;
 
 static NO_PATHS: LazyLock<PathIndex> = LazyLock::new(|| PathIndex::new(Default::default()));
 
@@ -97,6 +101,7 @@ pub(super) fn answer<'a>(
     dedup_in_order(&mut unknown_events);
     work.spend(unknown_events.len() * loaded.len())?;
     unknown_events.retain(|name| {
+        let name = &summary.spell(name);
         sets.event_id(name).is_none() && !loaded.iter().flatten().any(|it| it.has_event(name))
     });
 
@@ -108,12 +113,12 @@ pub(super) fn answer<'a>(
         let figures = if request.question.needs_paths() {
             let paths = loaded.and_then(Loaded::paths).unwrap_or(&NO_PATHS);
             work.spend(STEPS_PER_RESULT + paths.steps())?;
-            of_paths(request, paths, &mut budget, work)?
+            of_paths(request, summary, paths, &mut budget, work)?
         } else {
             let index = loaded.and_then(Loaded::repeats).unwrap_or(&NO_USERS);
             let audience = match &repeaters {
                 Some(audience) => audience,
-                None => repeaters.insert(select(request, index, earliest, work)?),
+                None => repeaters.insert(select(request, summary, index, earliest, work)?),
             };
             work.spend(steps_per_window(&request.question, index.rows()))?;
             of_repeats(&request.question, index, audience, from, &mut budget)?
@@ -137,11 +142,12 @@ pub(super) fn answer<'a>(
 
 fn select<'a>(
     request: &Request,
+    summary: &Summary,
     index: &'a TenantIndex,
     earliest: Day,
     work: &Budget,
 ) -> Result<Audience<'a>, QueryError> {
-    let mut id_of = |name, times| index.event_id(&label(name, times));
+    let mut id_of = |name, times| index.event_id(&label(&summary.spell(name), times));
     index.try_select(&request.condition.compile(&mut id_of), earliest, &|steps| work.spend(steps))
 }
 
@@ -179,11 +185,14 @@ fn of_repeats<'a>(
 
 fn of_paths<'a>(
     request: &'a Request,
+    summary: &Summary,
     paths: &'a PathIndex,
     budget: &mut NameBudget,
     work: &Budget,
 ) -> Result<Figures<'a>, QueryError> {
-    let ids = |names: &[String]| Vec::from_iter(names.iter().map(|name| paths.event_id(name)));
+    let ids = |names: &[String]| {
+        Vec::from_iter(names.iter().map(|name| paths.event_id(&summary.spell(name))))
+    };
     let mut step = |(event, users): (&'a str, Bounds)| -> Result<_, QueryError> {
         Ok(StepUsers { event: budget.take(event)?, users: users.into() })
     };
@@ -204,13 +213,20 @@ fn of_paths<'a>(
             let (next, exact) = (next.collect::<Result<_, _>>()?, following.unsure == 0);
             Figures::Next { users, users_at_most, next, exact }
         }
+        Question::Match(pattern) if summary.merges_similar_names => {
+            work.spend(STEPS_PER_PATTERN)?;
+            let pattern = pattern.respelled(similar::name).map_err(QueryError::invalid)?;
+            Figures::Match(paths.matching(&pattern).into())
+        }
         Question::Match(pattern) => Figures::Match(paths.matching(pattern).into()),
         Question::Values(Some(prefix)) => {
             let (group, unsure) = paths.values_after(&ids(prefix));
             of_values(group, unsure)
         }
         _ => {
-            let predicate = request.condition.compile(&mut |name, times| paths.bit(name, times));
+            let predicate = request
+                .condition
+                .compile(&mut |name, times| paths.bit(&summary.spell(name), times));
             of_values(paths.values_of(&predicate, &|steps| work.spend(steps))?, 0)
         }
     })

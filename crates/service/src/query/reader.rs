@@ -240,7 +240,7 @@ async fn describe_each(
     let mut tenants = Vec::new();
     for tenant in later {
         if tenants.len() < limit {
-            tenants.extend(view.tenants().describe(tenant).await?);
+            tenants.extend(view.tenants().describe(&view.slot().summary.spell(tenant)).await?);
         }
     }
     Ok(tenants)

@@ -3,7 +3,7 @@ use std::sync::{
     atomic::{AtomicU64, Ordering},
 };
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use sparse_index_core::{
     TenantIndex, TenantRows,
     limits::MAX_NAME_BYTES,
@@ -82,9 +82,12 @@ impl View {
         }
         if !uncached.is_empty() {
             self.fetched.fetch_add(uncached.len() as u64, Ordering::Relaxed);
-            for (&tenant, rows) in uncached.iter().zip(self.read(&uncached).await?) {
+            let spelled = Vec::from_iter(uncached.iter().map(|it| self.summary.spell(it)));
+            let stored = Vec::from_iter(spelled.iter().map(|it| &**it));
+            let read = stored.iter().zip(self.read(&stored).await?);
+            for (&tenant, (stored, rows)) in uncached.iter().zip(read) {
                 let fetched = match rows {
-                    Err(Damage::Missing(_)) if self.tenants().lacks(tenant).await? => Ok(None),
+                    Err(Damage::Missing(_)) if self.tenants().lacks(stored).await? => Ok(None),
                     rows => rows.map(|rows| Some(Arc::new(TenantIndex::new(rows)))),
                 };
                 if let Ok(index) = &fetched {
@@ -115,9 +118,13 @@ impl View {
             return Ok(());
         }
         self.fetched.fetch_add(uncached.len() as u64, Ordering::Relaxed);
-        for (&(tenant, extra), pages) in uncached.iter().zip(self.read_extras(&uncached).await?) {
+        let spelled =
+            Vec::from_iter(uncached.iter().map(|&(it, extra)| (self.summary.spell(it), extra)));
+        let stored = Vec::from_iter(spelled.iter().map(|(it, extra)| (&**it, *extra)));
+        let read = stored.iter().zip(self.read_extras(&stored).await?);
+        for (&(tenant, extra), ((stored, _), pages)) in uncached.iter().zip(read) {
             let fetched = match pages {
-                Err(Damage::Missing(_)) if self.list(extra.layer()).lacks(tenant).await? => {
+                Err(Damage::Missing(_)) if self.list(extra.layer()).lacks(stored).await? => {
                     Ok(None)
                 }
                 pages => pages.and_then(|pages| load(extra, &pages)).map(Some),
@@ -170,12 +177,21 @@ impl View {
         if !unread.is_empty() {
             pages.extend(self.get(&unread).await?);
         }
-        let mut take = |key: PageKey| pages.remove(&key).ok_or(Damage::Missing(key.partition));
+        let mut take = |key: PageKey| {
+            // Two spellings of a tenant may want the same pages.
+            let page = match self.summary.merges_similar_names {
+                true => pages.get(&key).cloned(),
+                false => pages.remove(&key),
+            };
+            page.ok_or(Damage::Missing(key.partition))
+        };
         Ok(lists.into_iter().map(|keys| keys.into_iter().map(&mut take).collect()).collect())
     }
 
     async fn get(&self, keys: &[PageKey]) -> store::Result<HashMap<PageKey, Page>> {
-        let pages = self.tables.get(&self.slot, keys).await?;
+        let mut seen = HashSet::default();
+        let keys = Vec::from_iter(keys.iter().filter(|&key| seen.insert(key)).cloned());
+        let pages = self.tables.get(&self.slot, &keys).await?;
         Ok(pages.into_iter().map(|page| (page.key.clone(), page)).collect())
     }
 }

@@ -56,6 +56,7 @@ impl Edition {
             Event { tenant: event.tenant, user: event.user, name: event.name, day }
         });
         let summary = Summary {
+            merges_similar_names: false,
             generation: GenerationId::new(started, 0),
             as_of: Day(day_of(started, &zone).0 - dice.pick(&[0, 0, 1])),
             horizon_days: HORIZON_DAYS as u16,

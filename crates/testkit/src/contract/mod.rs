@@ -54,6 +54,7 @@ macro_rules! contract_tests {
 
 fn slot(table: Table, load: u64, generation: u32) -> Slot {
     let summary = Summary {
+        merges_similar_names: false,
         generation: generation_id(generation),
         as_of: AS_OF,
         horizon_days: HORIZON_DAYS,

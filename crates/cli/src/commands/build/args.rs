@@ -1,24 +1,28 @@
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use bytesize::ByteSize;
 use clap::value_parser;
 use encoding_rs::Encoding;
 use jiff::{Timestamp, tz::TimeZone};
-use sparse_index_build::{ColumnNames, ExtraOptions, MIN_MEMORY_BYTES, Options};
+use sparse_index_build::{ExtraOptions, MIN_MEMORY_BYTES, Options};
 use sparse_index_core::{
     Day,
     limits::{MAX_COUNT_UP_TO, MAX_HORIZON_DAYS, MAX_PATH_LENGTH},
 };
+use sparse_index_ingest::Settings;
 use sparse_index_service::{Clock, SystemClock, live::CLOCK_MARGIN};
 
 use crate::{
     index::{Checks, Location, memory_share},
-    rows::RowArgs,
+    rows::{RowArgs, timezone},
 };
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Parquet, CSV, TSV or JSON Lines files, folders or globs, or a DynamoDB export; local or s3://
+    /// Parquet, CSV, JSON, zip or .xlsx files, folders or globs, or a DynamoDB export; local or s3://
     #[arg(value_name = "PATH", required = true)]
     pub(super) paths: Vec<PathBuf>,
     /// A folder, or stack://NAME
@@ -27,6 +31,9 @@ pub struct Args {
     /// Merge the input into the active generation, instead of starting afresh
     #[arg(long, requires = "out")]
     pub(super) incremental: bool,
+    /// Start from the default options, not from those that the index was built with
+    #[arg(long)]
+    pub(super) reset_options: bool,
     /// Show the columns chosen, a few rows as read and what would be skipped; write nothing
     #[arg(long)]
     pub(super) dry_run: bool,
@@ -51,17 +58,20 @@ pub struct Args {
         help_heading = "Rows"
     )]
     pub(super) mapping: Option<String>,
-    /// Of text files that have no byte-order mark
-    #[arg(long, value_name = "NAME", default_value = "utf-8", value_parser = encoding, help_heading = "Rows")]
-    encoding: &'static Encoding,
+    /// Count names as one if they differ only by case, spaces or Unicode form
+    #[arg(long, help_heading = "Rows")]
+    merge_similar_names: bool,
+    /// Keep such names apart [default: stop at them]
+    #[arg(long, conflicts_with = "merge_similar_names", help_heading = "Rows")]
+    keep_similar_names: bool,
     /// Count unreadable rows instead of stopping at the first
     #[arg(long, help_heading = "Rows")]
     pub(super) skip_bad_rows: bool,
 
-    /// The last day of every window [default: the newest event's, at most today]
+    /// The last day of every window [default: the newest that has an event and is not after today]
     #[arg(long, value_name = "DATE", help_heading = "Days")]
     as_of: Option<Day>,
-    /// The longest window [default: 180, or with --incremental the index's]
+    /// The longest window [default: the index's, or else 180]
     #[arg(
         long,
         value_name = "DAYS",
@@ -69,8 +79,7 @@ pub struct Args {
         help_heading = "Days"
     )]
     horizon: Option<u16>,
-    /// Where days begin, and the zone of times with no offset; an IANA name [default: UTC, or with
-    /// --incremental the index's]
+    /// Where days begin; an IANA name [default: the index's, or else UTC]
     #[arg(long, value_name = "ZONE", value_parser = timezone, help_heading = "Days")]
     timezone: Option<TimeZone>,
     /// Record that the input has every event from before this time, such as 2026-07-01T00:00:00Z
@@ -78,7 +87,35 @@ pub struct Args {
     complete_until: Option<Timestamp>,
 
     #[command(flatten)]
+    files: FileArgs,
+    #[command(flatten)]
     journeys: JourneyArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Files")]
+struct FileArgs {
+    /// Leave out the files or folders that match; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// The rows are in this list of each JSON document, such as Records
+    #[arg(long, value_name = "PATH")]
+    records: Option<String>,
+    /// Text files have no header; columns are named by position, from 1
+    #[arg(long)]
+    no_header: bool,
+    /// What encloses a cell, or none [default: "]
+    #[arg(long, value_name = "CHAR")]
+    quote: Option<String>,
+    /// What escapes a quote, such as a backslash [default: the quote is doubled]
+    #[arg(long, value_name = "CHAR")]
+    escape: Option<char>,
+    /// Values in text files are written as 1.234,5
+    #[arg(long)]
+    decimal_comma: bool,
+    /// Of text files that have no byte-order mark
+    #[arg(long, value_name = "NAME", default_value = "utf-8", value_parser = encoding)]
+    encoding: &'static Encoding,
 }
 
 #[derive(clap::Args)]
@@ -90,51 +127,67 @@ struct JourneyArgs {
     /// Keep users' events in order for these windows, such as 7,30, for `funnel`, `next` and `match`
     #[arg(long = "paths", value_name = "DAYS", value_delimiter = ',', value_parser = value_parser!(u16).range(1..))]
     path_windows: Vec<u16>,
-    /// Cut a path after so many events
+    /// Cut a path after so many events [default: 256]
     #[arg(
         long,
         value_name = "N",
-        requires = "path_windows",
-        default_value_t = ExtraOptions::default().max_path_length,
         value_parser = value_parser!(u16).range(1..=i64::from(MAX_PATH_LENGTH))
     )]
-    max_path_length: u16,
+    max_path_length: Option<u16>,
     /// Keep this column's numbers, for `values`
-    #[arg(long, value_name = "NAME", requires = "path_windows")]
-    value_column: Option<String>,
+    #[arg(long, value_name = "NAME")]
+    value_column: Vec<String>,
     /// Whole numbers that order events with equal times [default: their names do]
-    #[arg(long, value_name = "NAME", requires = "path_windows")]
-    order_column: Option<String>,
+    #[arg(long, value_name = "NAME")]
+    order_column: Vec<String>,
 }
 
 impl JourneyArgs {
-    fn extras(&self) -> ExtraOptions {
+    fn extras(&self, usual: ExtraOptions) -> ExtraOptions {
+        let windows = Vec::from_iter(BTreeSet::from_iter(self.path_windows.clone()));
         ExtraOptions {
-            count_up_to: self.count_up_to.unwrap_or(1),
-            path_windows: BTreeSet::from_iter(self.path_windows.clone()).into_iter().collect(),
-            max_path_length: self.max_path_length,
+            count_up_to: self.count_up_to.unwrap_or(usual.count_up_to),
+            path_windows: if windows.is_empty() { usual.path_windows } else { windows },
+            max_path_length: self.max_path_length.unwrap_or(usual.max_path_length),
         }
     }
 }
 
 impl Args {
+    /// Only what was given.
+    pub(super) fn settings(&self) -> Settings {
+        let (files, journeys) = (&self.files, &self.journeys);
+        Settings {
+            value_column: journeys.value_column.clone(),
+            order_column: journeys.order_column.clone(),
+            records: files.records.clone(),
+            no_header: files.no_header,
+            quote: files.quote.clone(),
+            escape: files.escape,
+            decimal_comma: files.decimal_comma,
+            exclude: files.exclude.clone(),
+            merge_similar_names: self.merge_similar_names,
+            keep_similar_names: self.keep_similar_names,
+            encoding: Some(files.encoding),
+            ..self.rows.settings()
+        }
+    }
+
     /// The options that were given, and for the rest the `usual` ones.
     pub(super) fn options(&self, usual: Options) -> Options {
-        let (rows, journeys) = (self.rows.options(), &self.journeys);
-        let (value, order) = (journeys.value_column.clone(), journeys.order_column.clone());
         Options {
-            columns: ColumnNames { value, order, ..rows.columns.clone() },
-            extras: journeys.extras(),
-            encoding: self.encoding,
+            rows: self.settings().over(usual.rows),
+            // Only input that adds to the earlier one must be read by the same columns.
+            chosen: if self.incremental { usual.chosen } else { BTreeMap::new() },
+            source: self.paths.iter().map(|path| path.display().to_string()).collect(),
+            extras: self.journeys.extras(usual.extras),
             timezone: self.timezone.clone().unwrap_or(usual.timezone),
             as_of: self.as_of,
             horizon_days: self.horizon.unwrap_or(usual.horizon_days),
             skip_bad_rows: self.skip_bad_rows,
             complete_until: self.complete_until,
             memory_bytes: self.memory.unwrap_or_else(memory_share),
-            base: usual.base,
-            origin: usual.origin,
-            ..rows
+            ..usual
         }
     }
 }
@@ -163,9 +216,4 @@ fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
         .or_else(|| known(&name.replace('_', "-")))
         .or_else(|| known(&name.replace(['_', '-'], ""))))
     .ok_or("give a name such as utf-8, utf-16le, windows-1252 or shift_jis")
-}
-
-fn timezone(name: &str) -> Result<TimeZone, &'static str> {
-    let zone = TimeZone::get(name).ok().filter(|zone| zone.iana_name().is_some());
-    zone.ok_or("give an IANA name, such as America/Los_Angeles")
 }

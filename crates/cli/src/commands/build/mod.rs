@@ -7,9 +7,11 @@ use std::{io, time::Instant};
 use anyhow::Result;
 pub use args::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use plan::Plan;
 use sparse_index_activation::upload;
-use sparse_index_build::{Built, InputFile, Options, Progress};
+use sparse_index_build::{BuildError, Built, Options, Progress};
 use sparse_index_core::GenerationId;
+use sparse_index_ingest::{Error as InputError, InputFile};
 use sparse_index_local::Staging;
 use sparse_index_service::{Clock, SystemClock};
 use tokio::task::block_in_place;
@@ -25,16 +27,40 @@ pub async fn run(args: Args) -> Result<()> {
         Some(out) => Some(out.open_or_new().await?),
         None => None,
     };
-    let (inputs, options) = plan::plan(&args, index.as_ref()).await?;
-    let Some(index) = index.filter(|_| !args.dry_run) else {
-        let bar = progress_bar(&inputs)?;
+    let Plan { inputs, options, afresh } = plan::plan(&args, index.as_ref()).await?;
+    let index = index.as_ref().filter(|_| !args.dry_run);
+    match (attempt(&args, index, &inputs, &options, started).await, afresh) {
+        (Err(error), Some(afresh)) if lacks_columns(&error) => {
+            note("The input lacks those columns, so it is read as a new kind of input.");
+            plan::say_what_is_kept(&args, &afresh);
+            let second = attempt(&args, index, &inputs, &afresh, started).await;
+            second.map_err(|other| if lacks_columns(&other) { error } else { other })
+        }
+        (outcome, _) => outcome,
+    }
+}
+
+fn lacks_columns(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(BuildError::Input(InputError::Columns { .. })))
+}
+
+/// A dry run, unless there is an `index` to build into.
+async fn attempt(
+    args: &Args,
+    index: Option<&Index>,
+    inputs: &[InputFile],
+    options: &Options,
+    started: Instant,
+) -> Result<()> {
+    let Some(index) = index else {
+        let bar = progress_bar(inputs)?;
         let now = SystemClock.now();
         let dry_run =
-            block_in_place(|| sparse_index_build::dry_run(&inputs, &options, now, &show_on(&bar)))?;
+            block_in_place(|| sparse_index_build::dry_run(inputs, options, now, &show_on(&bar)))?;
         drop(bar);
-        return Ok(report::print_dry_run(&dry_run, &args)?);
+        return Ok(report::print_dry_run(&dry_run, args)?);
     };
-    let built = build_into(&index, &inputs, &options, args.checks).await?;
+    let built = build_into(index, inputs, options, args.checks).await?;
     report::print_build(&built, started.elapsed(), args.json)?;
     if let Some(Location::Stack(name)) = &args.out {
         note(format_args!(

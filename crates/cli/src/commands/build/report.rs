@@ -1,11 +1,12 @@
 use std::{io, time::Duration};
 
 use serde::Serialize;
-use sparse_index_build::{Built, ChosenColumns, DryRun, InputReport, PathReport, SampleRow};
+use sparse_index_build::{Built, DryRun, InputReport, PathReport};
 use sparse_index_core::{
     Day,
     manifest::{DataFile, Summary},
 };
+use sparse_index_ingest::{ChosenColumns, SampleRow};
 
 use super::Args;
 use crate::output::{

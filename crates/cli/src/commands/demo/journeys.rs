@@ -8,8 +8,9 @@ use std::{
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use sparse_index_build::{ColumnNames, ExtraOptions, Options, TenantColumn, find_local};
+use sparse_index_build::{ExtraOptions, Options};
 use sparse_index_core::Day;
+use sparse_index_ingest::{Excluded, Settings, find_local};
 use sparse_index_service::query::Request;
 
 use crate::{
@@ -103,15 +104,19 @@ impl Scenario {
         let csv = scratch.join("events.csv");
         let written = File::create(&csv).and_then(|it| self.write_csv(BufWriter::new(it), today));
         written.context("could not write the sample events")?;
-        let [tenant, user, value] = self.columns.map(str::to_owned);
-        let (tenant, user, value) = (TenantColumn::Named(tenant), Some(user), Some(value));
+        let [tenant_column, user_column, value_column] = self.columns.map(|it| vec![it.to_owned()]);
         let options = Options {
-            columns: ColumnNames { tenant, user, value, ..ColumnNames::default() },
+            rows: Settings { tenant_column, user_column, value_column, ..Settings::default() },
             extras: ExtraOptions { count_up_to: 4, path_windows: vec![DAYS], ..Default::default() },
             ..Options::default()
         };
-        let built =
-            build_into(index, &find_local(&[csv], None)?, &options, Checks::default()).await?;
+        let built = build_into(
+            index,
+            &find_local(&[csv], None, &Excluded::default())?,
+            &options,
+            Checks::default(),
+        )
+        .await?;
         for window in built.paths {
             let (users, paths) = (number(window.users), number(window.paths));
             let share = sparsity(window.paths, window.users);

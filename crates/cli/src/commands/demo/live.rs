@@ -4,8 +4,8 @@ use std::{ops::Range, path::Path, time::Instant};
 
 use anyhow::Result;
 use serde_json::json;
-use sparse_index_build::Options;
 use sparse_index_core::Day;
+use sparse_index_ingest::Settings;
 use sparse_index_local::Folder;
 use sparse_index_service::{
     http::Ingest,
@@ -30,7 +30,7 @@ const STEPS: [(&str, Range<u32>); 4] = [
 /// The journal goes into `scratch`, so that an index that is kept stays as it was built.
 pub(super) async fn print_moving_count(index: &Index, scratch: &Path, today: Day) -> Result<()> {
     let live =
-        LiveIndex::open(index, &Folder::new(scratch), Options::default(), Some(today)).await?;
+        LiveIndex::open(index, &Folder::new(scratch), Settings::default(), Some(today)).await?;
     live.reader.view().await?;
     let request = json!({"tenant": TENANT, "days": 1, "any": ["Purchase"]});
     let request = Request::parse(request.to_string().as_bytes(), None)?;

@@ -6,8 +6,9 @@ use std::{fs::File, hint::black_box, io::BufWriter, path::Path, time::Instant};
 
 use anyhow::{Context, Result};
 use jiff::tz::TimeZone;
-use sparse_index_build::{Built, Options, find_local};
+use sparse_index_build::{Built, Options};
 use sparse_index_core::Day;
+use sparse_index_ingest::{Excluded, find_local};
 use sparse_index_service::{
     Clock, SystemClock,
     query::{Figures, Reader, Request},
@@ -96,7 +97,13 @@ async fn run_ads(index: &Index, scratch: &Path, today: Day) -> Result<()> {
     let started = Instant::now();
     // So that a stack with a stream serves it live.
     let options = Options { complete_until: Some(SystemClock.now()), ..Options::default() };
-    let built = build_into(index, &find_local(&[csv], None)?, &options, Checks::default()).await?;
+    let built = build_into(
+        index,
+        &find_local(&[csv], None, &Excluded::default())?,
+        &options,
+        Checks::default(),
+    )
+    .await?;
     print(format_args!(
         "Built an index of {} sample events in {:.2?}.",
         number(built.input.rows_read),

@@ -123,7 +123,7 @@ fn what_was_not_built_is_an_error_that_says_what_to_change() {
     some.run("values index").fails(1, "--value-column");
     some.run("match index (view").fails(2, "unclosed group");
     some.run(&format!("{BUILD} --paths 31 --horizon 30")).fails(2, "longer --horizon");
-    some.run(&format!("{BUILD} --value-column total")).fails(2, "--paths");
+    plain.run(&format!("{BUILD} --value-column total")).fails(2, "--paths");
     some.run(&format!("{BUILD} --paths 7 --value-column price")).fails(1, "no value column");
     for (fields, cause) in [
         (r#""op": "funnel", "steps": []"#, "give `steps`"),

@@ -19,9 +19,12 @@ const MAX_NESTING: u32 = 50;
 /// Of each form of the automaton, which also bounds the time to make it.
 const MAX_AUTOMATON_BYTES: usize = 256 << 10;
 
+type Spell = fn(&str) -> std::borrow::Cow<'_, str>;
+
 /// A compiled pattern. Like `grep`, it may match any part of a path unless it is anchored.
 #[derive(Clone, Debug)]
 pub struct Pattern {
+    text: String,
     /// A name's symbol is its position.
     names: Vec<String>,
     /// For each state, the next one after each symbol.
@@ -93,10 +96,21 @@ impl FromStr for Pattern {
     type Err = InvalidPattern;
 
     fn from_str(text: &str) -> Result<Pattern, InvalidPattern> {
+        Pattern::new(text, |name| name.into())
+    }
+}
+
+impl Pattern {
+    /// The same, with each name as `spell` gives it. Two may so become one.
+    pub fn respelled(&self, spell: Spell) -> Result<Pattern, InvalidPattern> {
+        Pattern::new(&self.text, spell)
+    }
+
+    fn new(text: &str, spell: Spell) -> Result<Pattern, InvalidPattern> {
         if text.len() > MAX_BYTES {
             return Err(InvalidPattern::TooLarge);
         }
-        let (regex, names) = syntax::translate(text)?;
+        let (regex, names) = syntax::translate(text, spell)?;
         let dfa = compile(&regex)?;
         let start = dfa.start_state(&start::Config::new().anchored(Anchored::Yes));
         let mut states = vec![start.map_err(|_| InvalidPattern::TooLarge)?];
@@ -118,7 +132,7 @@ impl FromStr for Pattern {
             may_match,
             may_fail,
         });
-        Ok(Pattern { names, steps, outlooks: outlooks.collect() })
+        Ok(Pattern { text: text.to_owned(), names, steps, outlooks: outlooks.collect() })
     }
 }
 

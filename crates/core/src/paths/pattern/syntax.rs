@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{InvalidPattern, MAX_NAMES};
+use super::{InvalidPattern, MAX_NAMES, Spell};
 
 const OPERATORS: [char; 8] = ['(', ')', '|', '*', '+', '?', '^', '$'];
 const BRACKETS: [char; 5] = ['[', ']', '{', '}', '"'];
@@ -12,8 +12,12 @@ const AFTER_ANY: [char; 7] = ['*', '+', '?', '{', '(', '[', '"'];
 const BEFORE_ANY: [char; 7] = ['*', '+', '?', '}', ')', ']', '"'];
 
 /// The regular expression, and the name of each of its bytes.
-pub(super) fn translate(pattern: &str) -> Result<(String, Vec<String>), InvalidPattern> {
-    let mut translator = Translator { pattern, rest: pattern, ..Translator::default() };
+pub(super) fn translate(
+    pattern: &str,
+    spell: Spell,
+) -> Result<(String, Vec<String>), InvalidPattern> {
+    let (regex, names, joined_points) = Default::default();
+    let mut translator = Translator { pattern, rest: pattern, spell, regex, names, joined_points };
     let mut depth = 0usize;
     while let Some(next) = translator.peek() {
         match next {
@@ -45,10 +49,10 @@ fn malformed(problem: &str) -> InvalidPattern {
     InvalidPattern::Malformed(problem.to_owned())
 }
 
-#[derive(Default)]
 struct Translator<'a> {
     pattern: &'a str,
     rest: &'a str,
+    spell: Spell,
     regex: String,
     names: Vec<String>,
     /// Each name whose point may mean any event, and where a space would then belong.
@@ -144,6 +148,7 @@ impl<'a> Translator<'a> {
             word => (word.to_owned(), word.len()),
         };
         self.rest = &self.rest[length..];
+        let name = (self.spell)(&name).into_owned();
         let known = self.names.iter().position(|known| *known == name);
         let symbol = known.unwrap_or(self.names.len());
         self.names.extend(known.is_none().then_some(name));

@@ -1,0 +1,94 @@
+//! The options that an index remembers, so that a later build or a server needs none of them again.
+
+use serde_json::{Map, Value};
+use sparse_index_core::manifest::{Manifest, Recipe};
+use sparse_index_ingest::{ChosenColumns, Role, Settings};
+
+use crate::{BuildError, ExtraOptions, Options};
+
+/// A shell's glob can give thousands.
+const MAX_SOURCES: usize = 20;
+const MAX_PATH_LENGTH: &str = "max-path-length";
+/// The manifest has these in fields of its own, and the recipe only repeats them for people.
+const REPEATED: [&str; 4] = ["timezone", "horizon", "count-up-to", "paths"];
+
+impl Options {
+    /// Those that a generation was built with. One that records none kept similar names apart.
+    pub fn of_index(manifest: &Manifest) -> Result<Options, BuildError> {
+        let summary = &manifest.summary;
+        let refuse = |cause: &dyn std::fmt::Display| {
+            BuildError::Options(format!(
+                "the options of generation {} cannot be kept ({cause}); upgrade, or pass --reset-options",
+                summary.generation
+            ))
+        };
+        let Recipe { source, mut options, columns } = manifest.recipe.clone().unwrap_or_default();
+        let mut extras =
+            summary.extras.as_ref().map_or_else(ExtraOptions::default, |it| ExtraOptions {
+                count_up_to: it.count_up_to,
+                path_windows: it.path_windows.clone(),
+                ..ExtraOptions::default()
+            });
+        if let Some(length) = options.remove(MAX_PATH_LENGTH) {
+            extras.max_path_length = serde_json::from_value(length).map_err(|it| refuse(&it))?;
+        }
+        options.retain(|name, _| !REPEATED.contains(&name.as_str()));
+        let mut rows: Settings =
+            serde_json::from_value(options.into()).map_err(|it| refuse(&it))?;
+        rows.keep_similar_names |= manifest.recipe.is_none();
+        Ok(Options {
+            rows,
+            chosen: columns,
+            source,
+            timezone: summary.zone().map_err(|error| refuse(&error))?,
+            horizon_days: summary.horizon_days,
+            extras,
+            ..Options::default()
+        })
+    }
+
+    /// Those that an index remembers and that are not the defaults, by the names of their flags.
+    pub fn remembered(&self) -> Map<String, Value> {
+        let all = |options: &Options| {
+            let Ok(Value::Object(mut all)) = serde_json::to_value(&options.rows) else {
+                return Map::new();
+            };
+            let ExtraOptions { count_up_to, path_windows, max_path_length } =
+                options.extras.clone();
+            let repeated: [Value; 4] = [
+                options.timezone_name().into(),
+                options.horizon_days.into(),
+                count_up_to.into(),
+                path_windows.into(),
+            ];
+            all.extend(REPEATED.map(String::from).into_iter().zip(repeated));
+            all.insert(MAX_PATH_LENGTH.to_owned(), max_path_length.into());
+            all
+        };
+        let (mut own, usual) = (all(self), all(&Options::default()));
+        own.retain(|name, value| usual.get(name) != Some(value));
+        own
+    }
+
+    /// An incremental build carries repeats, paths and values forward, and so their options too.
+    pub(crate) fn recipe(&self, columns: &[ChosenColumns]) -> Result<Recipe, BuildError> {
+        let mut whole = self.clone();
+        if let Some(base) = &self.base {
+            let Options { rows, extras, .. } = Options::of_index(&base.manifest)?;
+            (whole.rows.value_column, whole.rows.order_column) =
+                (rows.value_column, rows.order_column);
+            whole.extras = extras;
+        }
+        if let Some(ChosenColumns { tenant, event, .. }) = columns.first() {
+            let roles = [(Role::Tenant, tenant.as_ref()), (Role::Event, Some(event))];
+            for (role, name) in roles.into_iter().filter_map(|(role, name)| Some((role, name?))) {
+                whole.chosen.entry(role.to_string()).or_insert_with(|| name.clone());
+            }
+        }
+        if whole.source.len() > MAX_SOURCES + 1 {
+            let more = whole.source.drain(MAX_SOURCES..).count();
+            whole.source.push(format!("and {more} more"));
+        }
+        Ok(Recipe { options: whole.remembered(), source: whole.source, columns: whole.chosen })
+    }
+}

@@ -1,0 +1,53 @@
+//! When an event happened, and on which day that is.
+
+use jiff::{
+    Timestamp,
+    tz::{Offset, TimeZone},
+};
+use serde::{Deserialize, Serialize};
+
+use crate::Day;
+
+const SECONDS_PER_DAY: i64 = 86_400;
+
+/// An event's time before a time zone has made it a day.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum EventTime {
+    /// A moment, in seconds since the epoch.
+    Instant(i64),
+    /// A date, or a time with no offset: it is on this day in every zone.
+    Date(Day),
+}
+
+/// The days of one time zone.
+#[derive(Clone, Debug)]
+pub struct Calendar {
+    zone: TimeZone,
+    /// Spares a look-up for each event in a zone such as UTC.
+    fixed_offset: Option<Offset>,
+}
+
+impl Calendar {
+    /// Days that begin at midnight in `zone`.
+    pub fn new(zone: TimeZone) -> Calendar {
+        Calendar { fixed_offset: zone.to_fixed_offset().ok(), zone }
+    }
+
+    /// The day on which `time` falls.
+    #[inline]
+    pub fn day(&self, time: EventTime) -> Day {
+        let second = match time {
+            EventTime::Date(day) => return day,
+            EventTime::Instant(second) => second,
+        };
+        let offset = self.fixed_offset.unwrap_or_else(|| self.offset_at(second));
+        let day = second.saturating_add(offset.seconds().into()).div_euclid(SECONDS_PER_DAY);
+        Day(day.clamp(i32::MIN.into(), i32::MAX.into()) as i32)
+    }
+
+    /// Placeholders such as 9999-12-31 lie just past the range of a `Timestamp`.
+    fn offset_at(&self, second: i64) -> Offset {
+        Timestamp::from_second(second).map_or(Offset::UTC, |time| self.zone.to_offset(time))
+    }
+}

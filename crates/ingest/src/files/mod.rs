@@ -1,0 +1,137 @@
+//! The files to read, wherever they are.
+
+mod committed;
+mod excluded;
+mod export;
+mod find;
+
+use std::{
+    fmt,
+    fs::File,
+    io::{self, Read},
+    ops::Range,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use bytes::{Buf, Bytes};
+pub use excluded::Excluded;
+pub use export::Export;
+pub(crate) use find::is_bookkeeping;
+pub use find::{find_local, select_remote};
+use jiff::Timestamp;
+use percent_encoding::percent_decode_str;
+
+use crate::{Error, read::Form};
+
+const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+/// Streaming starts with a small read, which is all that telling the format takes.
+const REMOTE_READS: Range<u64> = 4 << 10..8 << 20;
+
+/// A file in an object store.
+pub trait RemoteObject: Send + Sync {
+    /// Reads exactly this range, blocking.
+    fn read(&self, range: Range<u64>) -> io::Result<Bytes>;
+}
+
+impl RemoteObject for Bytes {
+    fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
+        Ok(self.slice(range.start as usize..range.end as usize))
+    }
+}
+
+/// One event file.
+#[derive(Clone)]
+pub struct InputFile {
+    pub(crate) name: Arc<str>,
+    pub(crate) bytes: u64,
+    pub(crate) source: Source,
+    /// `None` if its content must tell.
+    pub(crate) form: Option<Form>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Source {
+    /// That of an archive's member is removed when its last reader is done.
+    Local(Arc<dyn AsRef<Path> + Send + Sync>),
+    Remote(Arc<dyn RemoteObject>),
+}
+
+impl InputFile {
+    /// A file of `bytes` bytes at `url`, which errors name and which gives its Hive columns.
+    pub fn remote(url: String, bytes: u64, object: Arc<dyn RemoteObject>) -> InputFile {
+        InputFile { name: url.into(), bytes, source: Source::Remote(object), form: None }
+    }
+
+    /// A local file of `bytes` bytes with a journal's batches, end to end. Events that reached the
+    /// source before `arrived_from` are passed over.
+    pub fn journal(path: PathBuf, bytes: u64, arrived_from: Option<Timestamp>) -> InputFile {
+        let form = Some(Form::Event { arrived_from });
+        InputFile { name: "the journal".into(), bytes, source: Source::Local(Arc::new(path)), form }
+    }
+
+    /// A generation's file of waiting events.
+    pub fn waiting(name: String, content: Bytes) -> InputFile {
+        let file = InputFile::remote(name, content.len() as u64, Arc::new(content));
+        InputFile { form: Some(Form::Event { arrived_from: None }), ..file }
+    }
+
+    /// Its size.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// The `name=value` folders on its path. A null value is empty.
+    pub(crate) fn hive_columns(&self) -> Vec<(String, String)> {
+        let decode =
+            |text| percent_decode_str(text).decode_utf8().map_or(text.into(), String::from);
+        let mut folders = self.name.split(std::path::is_separator);
+        folders.next_back();
+        (folders.filter_map(|folder| folder.split_once('=')))
+            .map(|(name, value)| {
+                (decode(name), decode(if value == HIVE_NULL { "" } else { value }))
+            })
+            .collect()
+    }
+
+    pub(crate) fn stream(&self) -> io::Result<Box<dyn Read + Send>> {
+        Ok(match &self.source {
+            Source::Local(path) => Box::new(File::open(&**path)?),
+            Source::Remote(object) => Box::new(RemoteStream::new(object.clone(), 0..self.bytes)),
+        })
+    }
+
+    pub(crate) fn error(&self, problem: impl fmt::Display) -> Error {
+        Error::of_file(&self.name, problem)
+    }
+}
+
+impl fmt::Debug for InputFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+pub(crate) struct RemoteStream {
+    object: Arc<dyn RemoteObject>,
+    unread: Range<u64>,
+    next_read: u64,
+    buffer: Bytes,
+}
+
+impl RemoteStream {
+    pub fn new(object: Arc<dyn RemoteObject>, unread: Range<u64>) -> RemoteStream {
+        RemoteStream { object, unread, next_read: REMOTE_READS.start, buffer: Bytes::new() }
+    }
+}
+
+impl Read for RemoteStream {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        if self.buffer.is_empty() && !self.unread.is_empty() {
+            let end = self.unread.end.min(self.unread.start + self.next_read);
+            self.buffer = self.object.read(self.unread.start..end)?;
+            (self.unread.start, self.next_read) = (end, REMOTE_READS.end);
+        }
+        (&mut self.buffer).reader().read(out)
+    }
+}

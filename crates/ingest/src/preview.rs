@@ -1,0 +1,57 @@
+//! The first rows as the build reads them, for a dry run.
+
+use serde::Serialize;
+use sparse_index_core::Day;
+
+use crate::{
+    Batch, Error, InputFile, Reader, Role,
+    cells::{self, IdColumn},
+};
+
+const SAMPLE_ROWS: usize = 5;
+
+/// One row as read. `None` is a cell that is null or unreadable.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct SampleRow {
+    /// The tenant's id.
+    pub tenant: Option<String>,
+    /// The user's id.
+    pub user: Option<String>,
+    /// The event's name.
+    pub event: Option<String>,
+    /// The time as the file has it.
+    pub time: String,
+    /// The day that it counts on.
+    pub day: Option<Day>,
+}
+
+/// The first few rows of the first file that has any.
+pub fn first_rows(inputs: &[InputFile], reader: &Reader) -> Result<Vec<SampleRow>, Error> {
+    for file in inputs {
+        for chunk in reader.open(file)? {
+            if let Some(batch) = chunk?.batches.next() {
+                return sample(&batch?);
+            }
+        }
+    }
+    Ok(Vec::new())
+}
+
+fn sample(batch: &Batch<'_>) -> Result<Vec<SampleRow>, Error> {
+    let (tenants, users, events) =
+        (batch.ids(Role::Tenant)?, batch.ids(Role::User)?, batch.ids(Role::Event)?);
+    let days = cells::days(&batch.columns[Role::Time as usize], batch.rules);
+    let days = days.map_err(batch.unusable(Role::Time))?.into_iter().take(SAMPLE_ROWS);
+    let rows = days.enumerate().map(|(row, day)| {
+        let text = |column: &IdColumn<'_>| column.get(row).ok().map(str::to_owned);
+        let time = batch.raw_cell(Role::Time, row);
+        SampleRow {
+            tenant: text(&tenants),
+            user: text(&users),
+            event: text(&events),
+            time,
+            day: day.ok(),
+        }
+    });
+    Ok(rows.collect())
+}

@@ -5,8 +5,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import process, progress
-from bench.lake import Lake
+from bench import group_by, progress
+from bench.lake import Lake, duckdb_scan
 from bench.process import Cost
 from bench.product import Built, Product, Totals
 
@@ -46,7 +46,7 @@ def measure(product: Product, lake: Lake, index: Path, scratch: Path) -> Builds:
         os.sync()
         builds.append(product.build([lake.path], index))
         os.sync()
-        group_bys.append(_group_by(lake, scratch))
+        group_bys.append(group_by.cost(duckdb_scan(lake.path), scratch))
 
     progress(f"  build in {MEMORY_LIMIT_MB} MB")
     limited = product.build([lake.path], scratch / "limited", "--memory", f"{MEMORY_LIMIT_MB}MB")
@@ -68,9 +68,3 @@ def add_users(product: Product, lake: Lake, before: Totals, scratch: Path) -> Gr
     lake.write_lookalikes(lookalikes, ADDED_USERS)
     after = product.build([lake.path, lookalikes], scratch / "grown").totals
     return Growth(after.users - before.users, after.rows - before.rows)
-
-
-def _group_by(lake: Lake, scratch: Path) -> Cost:
-    whole, seconds = process.timed(process.module("group_by", lake.path, scratch / "spill"))
-    # DuckDB is not charged for starting Python.
-    return Cost(float(seconds), whole.peak_bytes)

@@ -1,6 +1,6 @@
 """Print the seconds that DuckDB takes for just the first step of a build.
 
-python -m bench.group_by LAKE SCRATCH
+python -m bench.group_by ROWS_AS_SQL SCRATCH
 """
 
 import sys
@@ -9,19 +9,27 @@ from pathlib import Path
 
 import duckdb
 
-from bench.lake import duckdb_scan
+from bench import process
+from bench.process import Cost
 
 
-def main(lake: Path, scratch: Path) -> None:
-    db = duckdb.connect(config={"temp_directory": str(scratch)})
+def cost(rows: str, scratch: Path) -> Cost:
+    whole, seconds = process.timed(process.module("group_by", rows, scratch / "spill"))
+    # DuckDB is not charged for starting Python.
+    return Cost(float(seconds), whole.peak_bytes)
+
+
+def main(rows: str, scratch: str) -> None:
+    db = duckdb.connect(config={"temp_directory": scratch})
+    db.execute("SET enable_progress_bar = false")
     started = time.perf_counter()
     # The outer aggregates make DuckDB compute every group, and spare it from storing any.
     db.execute(f"""
         SELECT count(*), max(last_day)
         FROM (SELECT advertiser_id, user_id, event_name, max(dt) AS last_day
-              FROM {duckdb_scan(lake)} GROUP BY ALL)""").fetchall()
+              FROM {rows} GROUP BY ALL)""").fetchall()
     print(time.perf_counter() - started)
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(*sys.argv[1:])

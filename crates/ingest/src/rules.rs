@@ -52,7 +52,7 @@ impl Rules {
         Rules { settings, suspects_damage: false, ..self.clone() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_null(&self, text: &str) -> bool {
         text.is_empty()
             || (text == ESCAPED_NULL && self.suspects_damage)

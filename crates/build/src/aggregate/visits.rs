@@ -32,7 +32,7 @@ impl<'a> Events<'a> {
         Events { events: Vec::with_capacity(events) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, tenant: u32, user: &'a str, event: u32, day: Day) {
         let ((head, tail), sighting) = (split_id(user.as_bytes()), Sighting::new(event, day));
         self.events.push(Event { tenant, head, tail, id_bytes: user.len() as u32, sighting });

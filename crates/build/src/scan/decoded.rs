@@ -25,13 +25,11 @@ impl Decoded<'_> {
         self
     }
 
-    /// The tenant, user, event and day of each row that has all four.
-    #[inline]
-    pub fn rows(&self) -> impl Iterator<Item = Option<(u32, &str, u32, Day)>> {
-        let cells = self.tenants.iter().zip(&self.events).zip(&self.days).enumerate();
-        cells.map(|(row, ((tenant, event), day))| {
-            Some((tenant.ok()?, self.users.get(row).ok()?, event.ok()?, day.ok()?))
-        })
+    /// The tenant, user, event and day of a row that has all four.
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> Option<(u32, &str, u32, Day)> {
+        let (tenant, event) = (self.tenants[row].ok()?, self.events[row].ok()?);
+        Some((tenant, self.users.get(row).ok()?, event, self.days[row].ok()?))
     }
 
     pub fn value(&self, row: usize) -> Option<Amount> {

@@ -27,13 +27,25 @@ pub(super) fn gather(
         true => cells::moments(&batch.columns[Role::Time as usize], batch.rules)?,
         false => Vec::new(),
     };
-    for (row, cells) in decoded.rows().enumerate() {
-        let Some((tenant, user, event, day)) = cells.filter(|it| horizon.contains(&it.3)) else {
+    for row in 0..decoded.days.len() {
+        let Some((tenant, user, event, day)) =
+            decoded.row(row).filter(|it| horizon.contains(&it.3))
+        else {
             continue;
         };
         if is_on_path(day) {
             let (order, value) = (decoded.order(row), decoded.value(row));
-            table.add(tenant, user, Step { moment: moments[row].ok(), order, event, day, value });
+            table.add(
+                tenant,
+                user,
+                Step {
+                    moment: moments.get(row).and_then(|moment| moment.ok()),
+                    order,
+                    event,
+                    day,
+                    value,
+                },
+            );
         } else if options.extras.has_repeats() {
             table.add(tenant, user, Step { moment: None, order: None, event, day, value: None });
         }

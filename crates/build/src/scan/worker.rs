@@ -80,8 +80,8 @@ impl<'a> Worker<'a> {
         self.counts.rows_read += times.len() as u64;
         let (mut streak, mut later) = ((Day(0), 0), Vec::new());
         let mut current = Events::with_capacity(times.len());
-        for (row, cells) in decoded.rows().enumerate() {
-            let Some((tenant, user, event, day)) = cells else {
+        for row in 0..times.len() {
+            let Some((tenant, user, event, day)) = decoded.row(row) else {
                 self.counts.skips.add_row(&batch, row, decoded.flaws(row))?;
                 continue;
             };

@@ -55,7 +55,7 @@ impl<'a> IdColumn<'a> {
     }
 
     /// The text of a cell.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, row: usize) -> Cell<&str> {
         if self.text.is_null(row) {
             return Err(if self.source.is_null(row) { Flaw::Null } else { self.flaw });
@@ -89,19 +89,27 @@ impl<'a> IdColumn<'a> {
 }
 
 /// What a cell of text means.
-#[inline]
+#[inline(always)]
 pub fn id_text<'t>(text: &'t str, role: Role, rules: &Rules) -> Cell<&'t str> {
     let is_an_id = matches!(role, Role::Tenant | Role::User);
     match text {
         text if rules.is_null(text) => Err(Flaw::Null),
         text if text.len() > MAX_NAME_BYTES => Err(Flaw::TooLong),
-        text if is_an_id && is_rounded(text) && rules.suspects_damage => Err(Flaw::Rounded),
+        text if may_be_rounded(text) && is_an_id && is_rounded(text) && rules.suspects_damage => {
+            Err(Flaw::Rounded)
+        }
         text => Ok(text),
     }
 }
 
+/// One comparison, whose outcome the processor can foresee.
+#[inline(always)]
+fn may_be_rounded(text: &str) -> bool {
+    matches!(text.as_bytes(), [.., b'+', _, _])
+}
+
 /// Whether it is spelled as `9.91214E+15` is.
-#[inline]
+#[cold]
 fn is_rounded(text: &str) -> bool {
     match text.as_bytes() {
         [b'1'..=b'9', fraction @ .., b'E' | b'e', b'+', b'0'..=b'9', b'0'..=b'9'] => {

@@ -6,7 +6,7 @@ mod keys;
 mod missing;
 
 pub(crate) use header::{Header, Layout, Place};
-pub(crate) use keys::{Keys, Letters};
+pub(crate) use keys::{Child, Keys, is_exactly};
 pub(crate) use missing::Mismatch;
 use serde::Serialize;
 

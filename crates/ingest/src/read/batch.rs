@@ -73,6 +73,8 @@ pub(super) fn with_printable_zone(column: &ArrayRef) -> Result<ArrayRef, ArrowEr
     }
 }
 
+const USUAL_ROWS: usize = 8_192;
+
 /// Gathers the rows of a text file into a [`Batch`].
 pub(super) struct TextBatch<'a> {
     rules: &'a Rules,
@@ -86,11 +88,18 @@ pub(super) struct TextBatch<'a> {
 impl<'a> TextBatch<'a> {
     pub fn new(rules: &'a Rules, file: Arc<str>) -> TextBatch<'a> {
         let is_needed = |role| role == Role::Tenant || rules.wanted.of_role(role) != 0;
-        let columns = Role::ALL.map(|role| is_needed(role).then(StringViewBuilder::new));
-        TextBatch { rules, file, columns, numbers: Vec::new(), unreadable: Vec::new() }
+        let columns = Role::ALL
+            .map(|role| is_needed(role).then(|| StringViewBuilder::with_capacity(USUAL_ROWS)));
+        TextBatch {
+            rules,
+            file,
+            columns,
+            numbers: Vec::with_capacity(USUAL_ROWS),
+            unreadable: Vec::new(),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, row: u64, cells: &[impl AsRef<str>; 6]) {
         for (column, cell) in self.columns.iter_mut().zip(cells) {
             column.iter_mut().for_each(|column| column.append_value(cell));

@@ -11,6 +11,7 @@ mod records;
 mod survey;
 mod text;
 mod unpack;
+mod words;
 mod workbook;
 
 use std::{

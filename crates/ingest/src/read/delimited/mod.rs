@@ -5,6 +5,7 @@ mod split;
 
 use std::{borrow::Cow, iter, sync::Arc};
 
+use encoding_rs::UTF_8;
 use header::Found;
 use memchr::memmem;
 use split::{Dialect, End, Quoting, Record};
@@ -97,10 +98,20 @@ impl<'a> Table<'a> {
         let mut batch = TextBatch::new(self.rules, file.clone());
         let (mut record, mut extractor) = (Record::default(), Extractor::default());
         let (mut start, mut line) = (0, first_line);
+        let is_simple = self.rules.encoding() == UTF_8 && !self.rules.settings.decimal_comma;
+        let valid = str::from_utf8(&text).ok().filter(|_| is_simple);
         while start < text.len() {
             let end = self.dialect.split(&text, start, &mut record);
             let next = if let End::Line(next) = end { next } else { text.len() };
             let raw = &text[start..next];
+            let is_whole_line = end != End::Unclosed && !record.spans_lines;
+            if let Some(cells) =
+                valid.filter(|_| is_whole_line).and_then(|it| self.plain_cells(it, &record))
+            {
+                batch.push(line, &cells);
+                (start, line) = (next, line + u64::from(raw.last() == Some(&self.line_end)));
+                continue;
+            }
             let row = self.check_quotes(raw, &record, end).and_then(|()| {
                 let is_data = self.is_data(&text, &record);
                 is_data.then(|| self.cells(&text, raw, &record, &mut extractor)).transpose()
@@ -120,8 +131,33 @@ impl<'a> Table<'a> {
         Ok(batch.finish(self.layout.names.clone()))
     }
 
+    /// Those of a usual row, which has nothing to unescape, to look into or to doubt.
+    #[inline(always)]
+    fn plain_cells<'t>(&'t self, text: &'t str, record: &Record) -> Option<[&'t str; 6]> {
+        let cell = |at: usize| {
+            let cell = &text[record.cells[at].0.clone()];
+            match cell.as_bytes() {
+                [b'!'..=b'~', .., b'!'..=b'~'] => cell,
+                _ => cell.trim(),
+            }
+        };
+        let first = (record.is_plain && record.cells.len() == self.names.len()).then(|| cell(0))?;
+        if first.is_empty() || first == self.names[0] || first.starts_with('\u{feff}') {
+            return None;
+        }
+        let mut cells = [""; 6];
+        for (own, places) in cells.iter_mut().zip(&self.layout.places) {
+            *own = match &places[..] {
+                [] => continue,
+                [Place::Column(at)] => cell(*at),
+                [Place::Constant(value)] => value,
+                _ => return None,
+            };
+        }
+        Some(cells)
+    }
+
     /// Refuses a record in which a quote may have swallowed rows.
-    #[inline]
     fn check_quotes(&self, raw: &[u8], record: &Record, end: End) -> Result<(), Fault> {
         if self.source == Source::Sheet || !(record.spans_lines || end == End::Unclosed) {
             return Ok(());
@@ -171,7 +207,6 @@ impl<'a> Table<'a> {
     }
 
     /// Rows of bare separators are not data, nor is the header again, as in files that were joined.
-    #[inline]
     fn is_data(&self, text: &[u8], record: &Record) -> bool {
         let cells = || record.cells.iter().map(|(range, _)| text[range.clone()].trim_ascii());
         let is_header = || {
@@ -181,7 +216,6 @@ impl<'a> Table<'a> {
         !(cells().all(<[u8]>::is_empty) || (self.has_header && is_header()))
     }
 
-    #[inline]
     fn cells<'t>(
         &'t self,
         text: &'t [u8],
@@ -236,7 +270,6 @@ impl<'a> Table<'a> {
         })
     }
 
-    #[inline]
     fn cell<'t>(&self, text: &'t [u8], record: &Record, at: usize) -> Result<Cow<'t, str>, Fault> {
         let Some(cell) = record.cells.get(at) else { return Ok("".into()) };
         let unreadable = |problem| self.unreadable(at, problem);

@@ -3,7 +3,9 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use memchr::{memchr, memchr2, memchr3, memrchr2};
+use memchr::{memchr, memchr2, memrchr2};
+
+use crate::read::words;
 
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
@@ -29,6 +31,8 @@ pub(super) struct Record {
     pub cells: Vec<RawCell>,
     /// Whether a cell has a line break.
     pub spans_lines: bool,
+    /// Whether each cell is [`Quoting::Plain`].
+    pub is_plain: bool,
 }
 
 /// How a record ends.
@@ -47,7 +51,7 @@ impl Dialect {
     #[inline]
     pub fn split(&self, text: &[u8], mut start: usize, record: &mut Record) -> End {
         record.cells.clear();
-        record.spans_lines = false;
+        (record.spans_lines, record.is_plain) = (false, true);
         loop {
             let first = start + text[start..].iter().take_while(|&&byte| byte == b' ').count();
             let end = match self.quote.filter(|quote| text.get(first) == Some(quote)) {
@@ -102,12 +106,12 @@ impl Dialect {
             || (self.quote.is_none() && [self.separator, b'\n', b'\r'].contains(&byte))
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_of_cell(&self, text: &[u8], from: usize) -> usize {
-        memchr3(self.separator, b'\n', b'\r', &text[from..]).map_or(text.len(), |at| from + at)
+        from + words::find(&text[from..], [self.separator, b'\n', b'\r'])
     }
 
-    #[inline]
+    #[inline(always)]
     fn unquoted(&self, text: &[u8], start: usize, record: &mut Record) -> usize {
         let (mut end, mut quoting) = (self.end_of_cell(text, start), Quoting::Plain);
         if let (None, Some(escape)) = (self.quote, self.escape) {
@@ -117,7 +121,9 @@ impl Dialect {
                 record.spans_lines |= text[end] != self.separator;
                 end = self.end_of_cell(text, end + 1);
             }
-            quoting = if text[start..end].contains(&escape) { Quoting::Escaped } else { quoting };
+            if text[start..end].contains(&escape) {
+                (quoting, record.is_plain) = (Quoting::Escaped, false);
+            }
         }
         record.cells.push((start..end, quoting));
         end
@@ -135,10 +141,12 @@ impl Dialect {
         }
         record.spans_lines |= memchr2(b'\n', b'\r', &text[open..close]).is_some();
         let end = self.end_of_cell(text, close + 1);
-        record.cells.push(match text[close + 1..end].trim_ascii().is_empty() {
+        let cell = match text[close + 1..end].trim_ascii().is_empty() {
             true => (open + 1..close, quoting),
             false => (open..end, Quoting::Stray),
-        });
+        };
+        record.is_plain &= cell.1 == Quoting::Plain;
+        record.cells.push(cell);
         Some(end)
     }
 }

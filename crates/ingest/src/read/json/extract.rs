@@ -1,18 +1,17 @@
 //! Takes the wanted values out of one JSON record, and passes over all else.
 
-use std::{borrow::Cow, fmt, ops::Range};
+use std::{borrow::Cow, ops::Range};
 
-use serde::{
-    Deserialize, Deserializer,
-    de::{IgnoredAny, MapAccess, Visitor},
-};
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value, value::RawValue};
 
+use super::scan::Scanner;
 use crate::{
     Role,
     cells::whole_number,
-    columns::{Keys, Letters, Slots},
+    columns::{Child, Keys, Slots, is_exactly},
     quote,
+    read::words,
 };
 
 /// What was found in the last record. It keeps its memory for the next.
@@ -20,12 +19,13 @@ use crate::{
 pub(crate) struct Extractor {
     /// The slots that the record has, if only as null.
     pub present: Slots,
+    /// Whether it has a line break.
+    pub spans_lines: bool,
     /// Those for which the exact spelling has no advantage.
     pub any_spelling: Slots,
     hits: Vec<Hit>,
-    /// The keys and the JSON of the hits.
+    /// The JSON of the hits.
     text: String,
-    letters: Letters,
     /// The first wanted cell of JSON text that is not JSON.
     problem: Option<String>,
 }
@@ -33,7 +33,8 @@ pub(crate) struct Extractor {
 #[derive(Clone, Default)]
 struct Hit {
     route: Route,
-    key: Range<usize>,
+    /// As the first record that had it spelled it.
+    key: String,
     json: Range<usize>,
     /// Another key leads to the slot as well, with another value.
     is_doubled: bool,
@@ -61,9 +62,12 @@ struct Pair<'j> {
 impl Extractor {
     /// Reads the object with which `json` begins, and gives its length.
     #[inline]
-    pub fn record(&mut self, json: &str, keys: &Keys) -> serde_json::Result<usize> {
+    pub fn record(&mut self, json: &str, keys: &Keys) -> Option<usize> {
         self.clear();
-        self.object(json, keys, Route::default())
+        let mut scanner = Scanner::new(json);
+        self.object(&mut scanner, keys, Route::default())?;
+        self.spans_lines = scanner.spans_lines;
+        Some(scanner.at)
     }
 
     /// The cell at the one path of `keys` within some JSON text. Other text has none.
@@ -79,13 +83,13 @@ impl Extractor {
         self.problem.take().map_or(Ok(()), Err)
     }
 
-    /// The last key of the path to a slot that is present, as the record spells it.
+    /// The last key of the path to a slot that is present, as the records spell it.
     pub fn key(&self, slot: usize) -> &str {
-        &self.text[self.hits[slot].key.clone()]
+        &self.hits[slot].key
     }
 
     /// The text of a slot that is present. A null is empty.
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, slot: usize, role: Role) -> Result<Cow<'_, str>, String> {
         let hit = &self.hits[slot];
         if hit.is_doubled {
@@ -103,13 +107,25 @@ impl Extractor {
         self.text.clear();
     }
 
-    fn object(&mut self, json: &str, keys: &Keys, route: Route) -> serde_json::Result<usize> {
-        let mut parser = serde_json::Deserializer::from_str(json);
-        parser.deserialize_map(Entries { extractor: self, keys, route })?;
-        Ok(parser.into_iter::<IgnoredAny>().byte_offset())
+    fn object(&mut self, scanner: &mut Scanner<'_>, keys: &Keys, route: Route) -> Option<()> {
+        scanner.object(|scanner, (quoted, has_escapes)| {
+            let key = match has_escapes {
+                true => serde_json::from_str::<Text>(quoted).ok()?.0,
+                false => quoted[1..quoted.len() - 1].into(),
+            };
+            match keys.children_for(&key) {
+                [] => scanner.skip(),
+                // The usual way down, which reads the value only once.
+                [only] if only.keys.slots.is_empty() && scanner.peek() == Some(b'{') => {
+                    self.object(scanner, &only.keys, route.through(&key, &only.name))
+                }
+                children => scanner.value().map(|json| self.entry((&key, json), children, route)),
+            }
+        })
     }
 
     /// Takes a value whose key is `key`, and which is wanted as `keys` says.
+    #[inline]
     fn value(&mut self, (key, json): (&str, &str), keys: &Keys, route: Route) {
         keys.slots.iter().for_each(|&slot| self.hit(slot, key, json, route));
         if keys.children.is_empty() {
@@ -122,32 +138,34 @@ impl Extractor {
     }
 
     fn text_cell(&mut self, text: &str, keys: &Keys, route: Route) {
-        let outcome = match text.trim_start().bytes().next() {
-            Some(b'{') => self.object(text, keys, route).map(drop),
-            Some(b'[') => self.list(text, keys, route),
-            _ => Ok(()),
+        let mut scanner = Scanner::new(text);
+        let outcome = match scanner.peek() {
+            Some(b'{') => self.object(&mut scanner, keys, route),
+            Some(b'[') => self.list(&mut scanner, keys, route),
+            _ => Some(()),
         };
-        if let Err(error) = outcome {
-            self.problem.get_or_insert_with(|| format!("{} is not JSON ({error})", quote(text)));
+        if outcome.is_none() {
+            let cause = syntax_error(text);
+            self.problem.get_or_insert_with(|| format!("{} is not JSON ({cause})", quote(text)));
         }
     }
 
-    fn list(&mut self, json: &str, keys: &Keys, route: Route) -> serde_json::Result<()> {
-        for (position, element) in serde_json::from_str::<Vec<&RawValue>>(json)?.iter().enumerate()
-        {
-            let element = element.get();
-            self.entry((&position.to_string(), element), keys, route);
-            if let Some(Ok(Pair { key, value })) =
-                element.starts_with('{').then(|| serde_json::from_str(element))
-            {
-                self.entry((&key, value.get()), keys, route);
+    fn list(&mut self, scanner: &mut Scanner<'_>, keys: &Keys, route: Route) -> Option<()> {
+        let mut positions = 0usize..;
+        scanner.list(|scanner| {
+            let (position, element) = (positions.next()?.to_string(), scanner.value()?);
+            self.entry((&position, element), keys.children_for(&position), route);
+            let pair = element.starts_with('{').then(|| serde_json::from_str(element));
+            if let Some(Ok(Pair { key, value })) = pair {
+                self.entry((&key, value.get()), keys.children_for(&key), route);
             }
-        }
-        Ok(())
+            Some(())
+        })
     }
 
-    fn entry(&mut self, (key, json): (&str, &str), keys: &Keys, route: Route) {
-        for child in keys.children_for(key, &mut self.letters) {
+    #[inline(always)]
+    fn entry(&mut self, (key, json): (&str, &str), children: &[Child], route: Route) {
+        for child in children {
             self.value((key, json), &child.keys, route.through(key, &child.name));
         }
     }
@@ -165,60 +183,41 @@ impl Extractor {
             hit.is_doubled |= hit.route == route && self.text[hit.json.clone()] != *json;
             return;
         }
-        let mut keep = |text: &str| {
-            self.text.push_str(text);
-            self.text.len() - text.len()..self.text.len()
-        };
-        *hit = Hit { route, key: keep(key), json: keep(json), is_doubled: false };
+        if hit.key.is_empty() {
+            key.clone_into(&mut hit.key);
+        }
+        self.text.push_str(json);
+        (hit.route, hit.is_doubled) = (route, false);
+        hit.json = self.text.len() - json.len()..self.text.len();
         self.present |= 1 << slot;
     }
 }
 
 impl Route {
     fn through(self, key: &str, wanted: &str) -> Route {
-        Route { keys: self.keys + 1, misspelt_keys: self.misspelt_keys + u8::from(key != wanted) }
-    }
-}
-
-struct Entries<'e> {
-    extractor: &'e mut Extractor,
-    keys: &'e Keys,
-    route: Route,
-}
-
-impl<'j> Visitor<'j> for Entries<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    #[inline]
-    fn visit_map<A: MapAccess<'j>>(self, mut map: A) -> Result<(), A::Error> {
-        while let Some(Text(key)) = map.next_key()? {
-            let children = self.keys.children_for(&key, &mut self.extractor.letters);
-            if children.is_empty() {
-                map.next_value::<IgnoredAny>()?;
-                continue;
-            }
-            let json = map.next_value::<&RawValue>()?.get();
-            for child in children {
-                self.extractor.value(
-                    (&key, json),
-                    &child.keys,
-                    self.route.through(&key, &child.name),
-                );
-            }
+        Route {
+            keys: self.keys + 1,
+            misspelt_keys: self.misspelt_keys + u8::from(!is_exactly(key, wanted)),
         }
-        Ok(())
+    }
+}
+
+/// Why `json` does not begin with an object, in a parser's words.
+#[cold]
+pub(super) fn syntax_error(json: &str) -> String {
+    match serde_json::Deserializer::from_str(json).into_iter::<IgnoredAny>().next() {
+        Some(Err(error)) => error.to_string(),
+        _ => "expected an object".to_owned(),
     }
 }
 
 /// Integers keep their digits, however many, so that no two ids are rounded into one.
-#[inline]
+#[inline(always)]
 fn cell(json: &str, role: Role) -> Option<Cow<'_, str>> {
     match json.as_bytes() {
-        [b'"', inner @ .., _] if !inner.contains(&b'\\') => Some(json[1..json.len() - 1].into()),
+        [b'"', inner @ .., _] if words::find_end_of_plain_string(inner) == inner.len() => {
+            Some(json[1..json.len() - 1].into())
+        }
         [b'"', ..] => serde_json::from_str(json).ok().map(|Text(text)| text),
         [b'n', ..] => Some("".into()),
         [b'{', ..] => typed_value(json, role).map(Cow::Owned),

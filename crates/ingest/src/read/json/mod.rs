@@ -5,6 +5,7 @@
 
 mod extract;
 mod row;
+mod scan;
 mod walk;
 
 use std::{borrow::Cow, iter, sync::Arc};
@@ -12,10 +13,9 @@ use std::{borrow::Cow, iter, sync::Arc};
 pub(crate) use extract::Extractor;
 pub(super) use extract::is_typed_value;
 use foldhash::{HashMap, HashSet};
-use memchr::{memchr_iter, memchr2_iter};
 pub(crate) use row::{Rows, leaves};
 use serde_json::{Map, Value};
-use walk::{MAX_NESTING, Walk, is_gap, length_of_broken, length_of_value};
+use walk::{Walk, is_gap, length_of_broken};
 
 use super::{
     Batch, Chunk, Chunks, Reader,
@@ -83,13 +83,15 @@ impl<'a> Decoder<'a> {
             || rules.settings.encoding.is_some_and(|it| it != encoding_rs::UTF_8);
         let (bytes, mut rows) = (text.as_bytes(), Rows::new(rules, &self.folders));
         let (mut batch, mut seen) = (TextBatch::new(rules, piece.file.clone()), Seen::default());
-        let (mut start, mut end, mut line) = (0, 0, piece.first_line);
+        let (mut counted, mut end, mut line) = (0, 0, piece.first_line);
         // Where lines are lists, their brackets are still there.
         while let Some(gap) =
             bytes[end..].iter().position(|&it| !is_gap(it) && !b"[]".contains(&it))
         {
-            line += memchr_iter(self.line_end, &bytes[start..end + gap]).count() as u64;
-            start = end + gap;
+            let start = end + gap;
+            line +=
+                bytes[counted..start].iter().filter(|&&byte| byte == self.line_end).count() as u64;
+            counted = start;
             let misread = |problem| Error::Misread(BadRow::new(&piece.file, line, problem));
             if text[start..].starts_with(BYTE_ORDER_MARK) {
                 end = start + BYTE_ORDER_MARK.len();
@@ -103,13 +105,14 @@ impl<'a> Decoder<'a> {
                             "{problem}, and others follow on its line; export it again"
                         ))
                     };
-                    end = start + length_of_broken(bytes, start).ok_or_else(lost)?;
+                    end = start
+                        + length_of_broken(bytes, start).map_err(misread)?.ok_or_else(lost)?;
                     batch.push_unreadable(line, problem);
                     continue;
                 }
             }
+            counted = if rows.spans_lines() { start } else { end };
             let (record, chosen) = (&text[start..end], rows.chosen());
-            check_nesting(record.as_bytes()).map_err(misread)?;
             if chosen & !seen.chosen != 0 {
                 self.note_slots(&rows, chosen, &mut seen, (&piece.file, line))?;
             }
@@ -195,12 +198,4 @@ impl Seen<'_> {
         columns.sort();
         columns
     }
-}
-
-/// The parser has no limit of its own on what it passes over.
-#[inline]
-fn check_nesting(record: &[u8]) -> Result<(), String> {
-    let may_be_deep =
-        record.len() > 2 * MAX_NESTING && memchr2_iter(b'{', b'[', record).count() > MAX_NESTING;
-    if may_be_deep { length_of_value(record).map(drop) } else { Ok(()) }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 use sparse_index_core::DEFAULT_TENANT;
 
-use super::Extractor;
+use super::{Extractor, extract::syntax_error};
 use crate::{
     Role, Rules,
     columns::{Slots, each_slot, same_name},
@@ -34,10 +34,15 @@ impl<'a> Rows<'a> {
     /// Goes on to the object with which `json` begins, and gives its length.
     #[inline]
     pub fn read(&mut self, json: &str) -> Result<usize, String> {
-        self.extractor.record(json, &self.rules.wanted.keys).map_err(|error| {
+        self.extractor.record(json, &self.rules.wanted.keys).ok_or_else(|| {
+            let error = syntax_error(json);
             let line = json.lines().next().unwrap_or(json).trim_end();
             format!("{} is not a JSON object ({error})", quote(line))
         })
+    }
+
+    pub fn spans_lines(&self) -> bool {
+        self.extractor.spans_lines
     }
 
     /// The slots that the record is read from.

@@ -2,9 +2,8 @@
 
 use memchr::{memchr, memchr2, memrchr_iter};
 
+use super::scan::MAX_NESTING;
 use crate::{Error, columns::same_name, quote, read::text::Text};
-
-pub(super) const MAX_NESTING: usize = 512;
 
 /// A list or an object that the records are inside.
 #[derive(Clone, Copy)]
@@ -135,7 +134,7 @@ fn blank(text: &mut [u8]) -> usize {
 }
 
 /// That of the value with which `text` begins, if all of it is there. It need not be valid.
-pub(super) fn length_of_value(text: &[u8]) -> Result<Option<usize>, String> {
+fn length_of_value(text: &[u8]) -> Result<Option<usize>, String> {
     if !matches!(text.first(), Some(b'{' | b'[' | b'"')) {
         let mut ends = text.iter().skip(1).map(|byte| b",]}\r\n".contains(byte));
         return Ok(ends.position(|is_end| is_end).map(|at| at + 1));
@@ -177,16 +176,16 @@ fn too_deep() -> String {
 }
 
 /// The length of the broken record at `start`, or `None` if others would be lost with it.
-pub(super) fn length_of_broken(text: &[u8], start: usize) -> Option<usize> {
+pub(super) fn length_of_broken(text: &[u8], start: usize) -> Result<Option<usize>, String> {
     let (rest, begins_line) = (&text[start..], start == 0 || text[start - 1] == b'\n');
     let line = memchr(b'\n', rest).unwrap_or(rest.len());
     let next_line = rest[line..].iter().find(|byte| !b"\r\n".contains(byte));
     let is_one_line = rest[0] != b'{' || next_line.is_none_or(|&first| first == b'{');
-    let length = match length_of_value(if is_one_line { &rest[..line] } else { rest }) {
-        Ok(Some(length)) if rest[0] == b'{' || !begins_line => length,
+    let length = match length_of_value(if is_one_line { &rest[..line] } else { rest })? {
+        Some(length) if rest[0] == b'{' || !begins_line => length,
         _ if is_one_line => line,
         _ => memchr::memmem::find(rest, b"\n{").unwrap_or(rest.len()),
     };
     let has = |mark: &[u8]| memchr::memmem::find(&rest[..length], mark).is_some();
-    (!has(b"}{") && (begins_line || !has(b"},"))).then_some(length)
+    Ok((!has(b"}{") && (begins_line || !has(b"},"))).then_some(length))
 }

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import duckdb
 
-from bench import BenchError, group_by, machine, options, process, progress, units
+from bench import BenchError, group_by, machine, options, progress, units
 from bench.lake import Lake, Size, duckdb_scan
 from bench.process import Cost
 from bench.product import Product

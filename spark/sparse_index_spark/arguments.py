@@ -22,7 +22,15 @@ REFUSED = {
     "incremental": "Spark builds in full; use `sparse-index build --incremental`",
     "force": ONLY_WRITES,
     "max-shrink": ONLY_WRITES,
-}
+    "reset-options": "the job keeps no options of an earlier build",
+    "keep-similar-names": "the job always keeps them apart",
+} | dict.fromkeys(
+    [
+        *["preset", "records", "no-header", "quote", "escape", "decimal-comma"],
+        *["input-timezone", "exclude", "merge-similar-names"],
+    ],
+    "the job does not have it; use `sparse-index build`, or convert the input to flat Parquet",
+)
 
 
 class Parser(ArgumentParser):
@@ -36,7 +44,11 @@ class Parser(ArgumentParser):
 
 def parse(given: Sequence[str]) -> Options:
     parser = _parser()
-    found = parser.parse_intermixed_args(_attach_null_values(parser.own(given)))
+    words = _attach_null_values(parser.own(given))
+    found = parser.parse_intermixed_args(words)
+    for flag in (f"--{role}-column" for role in Role):
+        if sum(word.partition("=")[0] == flag for word in words) > 1:
+            raise UsageError(f"the job takes {flag} once; `sparse-index build` takes fallbacks")
     _check(found)
     started = datetime.now(UTC)
     lag = found.complete_until_lag

@@ -48,7 +48,8 @@ class Census:
     def as_of(self) -> int | None:
         if self.options.as_of:
             return day_number(self.options.as_of)
-        return min(max(self.rows_by_day), self.today) if self.rows_by_day else None
+        past = (day for day in self.rows_by_day if day <= self.today)
+        return max(past, default=self.today) if self.rows_by_day else None
 
     @property
     def window(self) -> range:
@@ -88,10 +89,8 @@ class Census:
     def warnings(self) -> list[str]:
         warnings, skipped = [], self.skipped
         if skipped["after_as_of"] and not self.options.as_of:
-            warnings.append(
-                f"{skipped['after_as_of']} row(s) are dated after today and do not count yet; they "
-                "made today the as-of day, which --as-of overrides"
-            )
+            later = skipped["after_as_of"]
+            warnings.append(f"{later} row(s) are dated after today, and do not count yet")
         if sum(skipped.values()) - skipped["other_items"] > self.rows_counted:
             warnings.append(f"most rows were skipped ({self.explain_skipped()}); {ADVICE}")
         return warnings

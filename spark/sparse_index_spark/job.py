@@ -22,7 +22,7 @@ from sparse_index_spark.session import begin_step, sized_for
 from sparse_index_spark.storage import Storage
 from sparse_index_spark.write.generation import Generation, Written
 from sparse_index_spark.write.manifest import Manifest, new_generation_id
-from sparse_index_spark.write.waiting import TOO_MANY, Waiting
+from sparse_index_spark.write.waiting import Waiting
 
 
 class Job:
@@ -51,14 +51,13 @@ class Job:
                 written = generation.write_index(events, census.rows_counted, tasks)
                 extras = self._write_extras(generation, report.source.rows, census.window, tasks)
             files = written.files | extras.files
-            if waiting and waiting.fits:
+            if waiting:
                 files["waiting"] = [generation.write_waiting(waiting)]
-            has_lost_events = waiting is not None and not waiting.fits
             manifest = Manifest(
                 generation=generation.id,
                 window=census.window,
                 timezone=self._calendar.zone,
-                complete_until=None if has_lost_events else census.options.complete_until,
+                complete_until=census.options.complete_until,
                 is_scheduled=self._options.is_scheduled,
                 totals=written.totals,
                 extras=self._options.extras,
@@ -105,7 +104,6 @@ class Job:
         waiting = None
         if census.rows_on(census.waiting_days):
             waiting = Waiting(events_on(source.rows, census.waiting_days))
-            warnings += [] if waiting.fits else [TOO_MANY]
         return Report(source, census, bad_rows, warnings), waiting
 
 

@@ -20,4 +20,4 @@ MAX_VALUE_SETS = 2_000_000
 
 MAX_WAITING_EVENTS = 1_000_000
 # A date further ahead is a placeholder, such as 9999-12-31.
-MAX_DAYS_AHEAD = 366
+MAX_DAYS_AHEAD = 36_525

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,10 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("SPARSE_INDEX_BINARY", ROOT / "target" / "debug" / "sparse-index"))
 # The other fields must be equal.
 OWN_FIELDS = {"generation", "bytes", "spilled_bytes", "bad_rows", "rows", "extras"}
+
+# The job keeps no options, and never stops for similar names.
+BINARYS_OWN_FIELDS = {"recipe"}
+AS_THE_JOB = "--keep-similar-names"
 
 Word = str | Path
 
@@ -48,16 +53,20 @@ def new_index(beside: Path) -> Path:
     return Path(tempfile.mkdtemp(prefix="index ", dir=beside.parent))
 
 
-def build_both(source: Path, *options: Word) -> Generation:
+def build_both(source: Path, *options: Word, for_binary: Sequence[Word] = ()) -> Generation:
     """Gives Spark's generation, if it equals the binary's."""
-    return build_pair(source, *options)[0]
+    return build_pair(source, *options, for_binary=for_binary)[0]
 
 
-def build_pair(source: Path, *options: Word) -> tuple[Generation, Generation]:
+def build_pair(
+    source: Path, *options: Word, for_binary: Sequence[Word] = ()
+) -> tuple[Generation, Generation]:
     """Gives Spark's generation and the binary's, if they are equal."""
     ours, theirs = new_index(source), new_index(source)
     built = Generation(ours, job(source, "--out", ours, "--json", *options).json())
-    report = binary("build", source, "--out", theirs, "--json", *options).json()
+    report = binary(
+        "build", source, "--out", theirs, "--json", AS_THE_JOB, *options, *for_binary
+    ).json()
     expected = Generation(theirs, report)
     assert_same(built, expected)
     return built, expected
@@ -69,7 +78,7 @@ def assert_same(built: Generation, expected: Generation) -> None:
     assert built.waiting() == expected.waiting()
     assert built.index_rows("repeats") == expected.index_rows("repeats")
     assert built.paths() == expected.paths()
-    assert built.manifest.keys() == expected.manifest.keys()
+    assert built.manifest.keys() == expected.manifest.keys() - BINARYS_OWN_FIELDS
     if extras := expected.manifest.get("extras"):
         own = extras | {"built_by": built.report["generation"]}
         assert built.manifest["extras"] == built.report["extras"] == own

@@ -39,7 +39,7 @@ def test_a_job_that_passes_a_limit_leaves_nothing(
     assert f'tenant "b" cannot be indexed: it has more than {most} {expected}' in error
 
 
-def test_large_files_are_split_and_too_many_waiting_events_are_dropped(
+def test_large_files_are_split_and_too_many_waiting_events_stop_the_job(
     lake: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 20_000)
@@ -48,9 +48,9 @@ def test_large_files_are_split_and_too_many_waiting_events_are_dropped(
     events = [("t", chance.randbytes(50).hex(), "x", TODAY) for _ in range(1_500)]
     later = [("t", user, "x", TODAY + timedelta(days=9)) for user in "ab"]
     index = new_index(save(lake, events + later))
-    built = Generation(index, job(lake, "--out", index, "--json", "--complete-until-lag=0s").json())
+    assert "cannot all wait" in refusal(lake, "--complete-until-lag=0s")
+    built = Generation(index, job(lake, "--out", index, "--json", f"--as-of={TODAY}").json())
     assert built.states() == states_of(events)
     assert max(file.stat().st_size for file in built.files("users")) <= 20_000
     assert (built.manifest["complete_until"], built.waiting()) == (None, b"")
-    assert "None is kept" in built.report["warnings"][1]
     assert binary("activate", index).status == 0

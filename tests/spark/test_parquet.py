@@ -25,7 +25,7 @@ def save(path: Path, columns: dict[str, object], **options: object) -> None:
 def test_each_file_is_read_by_its_own_columns_and_types(lake: Path) -> None:
     def typed(tenant: str, users: pa.Array, time: pa.Scalar, **options: object) -> None:
         times = pa.repeat(time, len(users))
-        columns = {"tenant": [tenant] * len(users), "user_id": users, "event_time": times}
+        columns = {"Tenant ID": [tenant] * len(users), "user_id": users, "event_time": times}
         save(lake / f"{tenant}.parquet", columns | {"event": [True] * len(users)}, **options)
 
     floats = pa.array([7.0, float("nan"), None, 7.5, 2.0**53])
@@ -40,19 +40,21 @@ def test_each_file_is_read_by_its_own_columns_and_types(lake: Path) -> None:
         path = lake / f"Tenant ID={tenant}" / "dt=2026-06-29" / "0"
         save(path, {"UserId": pa.array([7], pa.int8()), "Event Name": ["View"], "x.y": [[1]]})
 
-    built = build_both(lake, "--timezone", "America/Los_Angeles", "--skip-bad-rows")
+    either = [f"--event-column={name}" for name in ["event", "Event Name"]]
+    either += [f"--time-column={name}" for name in ["event_time", "dt"]]
+    options = ["--timezone", "America/Los_Angeles", "--skip-bad-rows"]
+    built = build_both(lake, *options, for_binary=either)
     assert built.events() == {
         ("floats", "7", "true", JUNE_29),
         ("decimals", "7", "true", JUNE_30),
         ("unsigned", str(2**64 - 1), "true", JUNE_29),
         ("bytes", "café", "true", JUNE_29),
-        ("int96", str(SOME_UUID), "true", JUNE_30),
+        ("int96", str(SOME_UUID), "true", JUNE_29),
         ("a/b", "7", "View", JUNE_29),
     }
     assert skipped(built.report) == {"no_tenant": 1, "no_user": 2, "unreadable": 4}
     places = [(Path(row["file"]).stem, row["row"]) for row in built.report["bad_rows"]]
     assert places == [("bytes", 2), ("decimals", 2), ("floats", 4), ("floats", 5)]
-    assert "INT96" in built.report["warnings"][0]
 
 
 @pytest.mark.parametrize(

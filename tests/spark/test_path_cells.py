@@ -89,7 +89,8 @@ def test_every_kind_of_time_is_read_to_the_microsecond(lake: Path) -> None:
         "float": (pa.scalar(1782802799.1), "2026-06-30 06:59:59.1"),
     }
     for tenant, (cell, _) in typed.items():
-        columns = {"tenant": [tenant], "user_id": ["u"], "event": ["m"], "dt": pa.repeat(cell, 1)}
+        columns = {"tenant": [tenant], "user_id": ["u"], "event": ["m"]}
+        columns["event_time"] = pa.repeat(cell, 1)
         pq.write_table(pa.table(columns), lake / f"{tenant}.parquet")
     times = SPELLINGS | {tenant: in_utc for tenant, (_, in_utc) in typed.items()}
     spelled(lake, SPELLINGS)
@@ -121,7 +122,7 @@ def test_values_and_orders_in_text(lake: Path) -> None:
     numbers = ["123456789012345.123456789012", "-1.5E+2", "7", '"8.5"', "null", "true", "[1]"]
     lines = (
         f'{{"tenant": {json.dumps(f"json {number}")}, "note": "a\\": 1.5", "user_id": 7.0, '
-        f'"event": "x", "Price" : {number}}}'
+        f'"event": "x", "Price" : {number}, "step": null}}'
         for number in numbers
     )
     files = {"a.csv": ["tenant,user_id,event,price,step", *rows], "b.jsonl": lines}

@@ -33,7 +33,7 @@ NOT_TIMES = [
 
 
 def csv(times: list[str]) -> dict[str, str | bytes]:
-    rows = "".join(f't,"{time}",View,"{time}"\n' for time in times)
+    rows = "".join(f't,"at {time}",View,"{time}"\n' for time in times)
     return {"times.csv": "tenant,user_id,event_name,event_time\n" + rows}
 
 
@@ -41,7 +41,7 @@ def test_the_usual_spellings(lake: Path) -> None:
     write(lake, csv(ON_THE_CLOCK + MOMENTS + NEXT_SECOND + NOT_TIMES))
     built = build_both(lake, *ZONE, "--skip-bad-rows")
     days = dict.fromkeys(ON_THE_CLOCK + NEXT_SECOND, JUNE_30) | dict.fromkeys(MOMENTS, JUNE_29)
-    assert {time: day for _, time, _, day in built.events()} == days
+    assert {user.removeprefix("at "): day for _, user, _, day in built.events()} == days
     assert skipped(built.report) == {"unreadable": len(NOT_TIMES)}
 
 

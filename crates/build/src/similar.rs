@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 use crate::BuildError;
 
 const MAX_EXAMPLES: usize = 3;
-const OF_NAMES: &str = "case, spaces or Unicode form";
+const OF_NAMES: &str = "case, spaces, Unicode form or a last full stop";
 
 /// `tenants` is sorted.
 pub(crate) fn check_tenants(tenants: &[String]) -> Result<(), BuildError> {

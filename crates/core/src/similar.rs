@@ -8,11 +8,15 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::limits::MAX_NAME_BYTES;
 
-/// The common spelling of a tenant or an event.
+/// The common spelling of a tenant or an event, which also drops a full stop at its end.
 pub fn name(name: &str) -> Cow<'_, str> {
-    match user(name) {
+    let plain = match user(name) {
         plain if plain.is_ascii() && !plain.bytes().any(|it| it.is_ascii_uppercase()) => plain,
         plain => within_limits(plain.to_lowercase().nfkc().collect(), name),
+    };
+    match plain.strip_suffix('.').filter(|word| word.ends_with(char::is_alphanumeric)) {
+        Some(word) => without_zero_fraction(word).to_owned().into(),
+        None => plain,
     }
 }
 

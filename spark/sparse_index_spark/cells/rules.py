@@ -16,6 +16,9 @@ from sparse_index_spark.cells.text import trimmed
 from sparse_index_spark.cells.time_format import TimeFormat
 from sparse_index_spark.columns import DETAILS, Role
 
+# How MySQL, Hive, ClickHouse and PostgreSQL write a null in text.
+ESCAPED_NULL = "\\N"
+
 
 class UnusableColumnError(Exception):
     """The column of a role has a type that cannot play it."""
@@ -35,7 +38,7 @@ class CellRules:
     ) -> None:
         self.calendar = calendar
         self._format = None if time_format is None else TimeFormat(time_format)
-        self._null_values = null_values
+        self._null_values = [*null_values, ESCAPED_NULL]
         self._keeps_moments = keeps_moments
 
     def read(self, frame: DataFrame, roles: Sequence[Role]) -> DataFrame:

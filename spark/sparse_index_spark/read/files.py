@@ -19,10 +19,6 @@ from sparse_index_spark.storage import Entry, Storage
 
 # Looking into a file is mostly waiting for its store.
 FILES_AT_ONCE = 16
-INT96_WARNING = (
-    "INT96 times have no offset, so they were read as clock times in --timezone; if they are UTC, "
-    "write them as TIMESTAMP_MICROS"
-)
 
 
 def read_files(
@@ -42,9 +38,6 @@ def read_files(
         raise BuildError("there are no events to index: the input has no rows")
 
     warnings = [f"{len(empty)} file(s) are empty, such as {min(empty)}"] if empty else []
-    has_int96_times = any(isinstance(kind, Parquet) and kind.has_int96_times for kind in groups)
-    if has_int96_times and not rules.calendar.is_utc:
-        warnings.append(INT96_WARNING)
     frames = [_read_group(spark, storage, kind, alike, rules) for kind, alike in groups.items()]
     choices = {tuple(rows.names(kind.layout).items()) for kind in groups}
     return Source(

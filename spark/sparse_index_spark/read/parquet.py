@@ -11,7 +11,7 @@ from pyspark.sql import types as st
 
 from sparse_index_spark.cells.calendar import floor_divide
 from sparse_index_spark.cells.rules import UnusableColumnError
-from sparse_index_spark.columns import ColumnNames, Layout, Place, Role
+from sparse_index_spark.columns import ColumnNames, Layout, Place
 from sparse_index_spark.read.scan import load
 from sparse_index_spark.rows import Verdict
 from sparse_index_spark.storage import Entry
@@ -74,8 +74,6 @@ class StoredColumn:
 
     def meaning(self, stored: Column) -> Column:
         """Converts what Spark has no type for. The session's zone is UTC."""
-        if self.physical_type == "INT96":
-            return stored.cast("timestamp_ntz")
         if self.logical_type.startswith("TIMESTAMP(NANOS"):
             time = sf.timestamp_micros(floor_divide(stored, 1_000))
             return time if "true" in self.logical_type else time.cast("timestamp_ntz")
@@ -96,10 +94,6 @@ class Parquet:
         layout = names.locate(header, folders)
         stored = (StoredColumn.of(place, schema) for place in layout if place.position is not None)
         return cls(layout, tuple(stored))
-
-    @property
-    def has_int96_times(self) -> bool:
-        return any(c.place.role is Role.TIME and c.physical_type == "INT96" for c in self.columns)
 
     def read(self, spark: SparkSession, files: Sequence[Entry]) -> tuple[DataFrame, list[Verdict]]:
         types = {column.place.name: column.spark_type() for column in self.columns}

@@ -6,14 +6,15 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sf
 
 from sparse_index_spark import limits
+from sparse_index_spark.errors import BuildError
 from sparse_index_spark.storage import Storage
 from sparse_index_spark.write.files import ANY_NUMBER, DataFile, checksums, describe
 
 FILE_NAME = "part-00000.v1.jsonl"
 TOO_MANY = (
     f"more than {limits.MAX_WAITING_EVENTS} distinct events, or {limits.MAX_FILE_BYTES >> 20} MiB "
-    "of them, are dated after the as-of day. None is kept for live counts, and --complete-until is "
-    "not recorded; check the time column, or pass a later --as-of"
+    "of them, are dated after the as-of day, and cannot all wait for their day; check the time "
+    "column, or pass a later --as-of, or --as-of without --complete-until to leave them out"
 )
 
 
@@ -30,7 +31,8 @@ class Waiting:
         self._lines = events.distinct().select(sf.to_json(event).alias("line"))
         sizes = sf.count("*"), sf.sum(sf.octet_length("line") + 1), sf.min("line")
         count, size, self._first_line = self._lines.agg(*sizes).collect()[0]
-        self.fits: bool = count <= limits.MAX_WAITING_EVENTS and size <= limits.MAX_FILE_BYTES
+        if count > limits.MAX_WAITING_EVENTS or size > limits.MAX_FILE_BYTES:
+            raise BuildError(TOO_MANY)
 
     def write(self, folder: str, storage: Storage) -> DataFile:
         in_order = self._lines.repartition(1).sortWithinPartitions("line")

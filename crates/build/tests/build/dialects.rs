@@ -106,6 +106,7 @@ fn an_archive_that_would_unpack_past_the_limit_is_refused_unread() {
 fn similar_names_stop_a_build_that_is_not_told_what_they_mean() {
     for (rows, what) in [
         ("Acme,u,e,2026-06-30\nacme,u,e,2026-06-30", "tenants"),
+        ("acme.,u,e,2026-06-30\nacme,u,e,2026-06-30", "full stop"),
         ("t,u,Sign Up,2026-06-30\nt,u,SIGNUP,2026-06-30", "event names of tenant \"t\""),
         ("t,u,caf\u{e9},2026-06-30\nt,u,cafe\u{301},2026-06-30", "cafe\\u{301}"),
         ("t,a b,e,2026-06-30\nt,a\u{a0}b,e,2026-06-30", "user ids"),

@@ -94,11 +94,11 @@ fn records_must_agree_on_their_columns() {
 #[test]
 fn a_broken_record_takes_no_other_with_it() {
     let good = r#"{"tenant": "t", "user_id": 1, "event": "e", "dt": "2026-06-30"}"#;
-    for broken in [r#"{"tenant":"#, r#"{"tenant": "t"#, r#"{"a": [{}, {"#, "oops, 1"] {
-        let input = build_file(format!("{good}\n{broken}\n{good}\n{good}"), &skipping())
-            .unwrap()
-            .built
-            .input;
+    let kinds = [r#"{"tenant":"#, r#"{"tenant": "t"#, r#"{"a": [{}, {"#, "oops, 1"];
+    let indented = kinds[..2].iter().map(|&it| (it, "\n  "));
+    for (broken, between) in kinds.map(|it| (it, "\n")).into_iter().chain(indented) {
+        let lines = [good, broken, good, good].join(between);
+        let input = build_file(lines, &skipping()).unwrap().built.input;
         assert_eq!(
             (input.rows_read, input.rows_skipped.unreadable, input.bad_rows[0].row),
             (4, 1, 2)

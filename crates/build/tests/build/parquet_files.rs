@@ -111,6 +111,10 @@ fn int96_is_utc_and_does_not_wrap_round() {
     let generation = build_files(&files, &in_zone("America/Los_Angeles")).unwrap();
     assert_eq!(generation.lines(), ["t|u|e|2026-06-29"], "it is midnight in UTC");
     assert_eq!(generation.built.input.rows_skipped.after_as_of, 1);
+
+    let mut local = in_zone("America/Los_Angeles");
+    local.rows.input_timezone = Some("America/Los_Angeles".to_owned());
+    assert_eq!(build_files(&files, &local).unwrap().lines(), ["t|u|e|2026-06-30"]);
 }
 
 #[test]

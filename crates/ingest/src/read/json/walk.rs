@@ -179,12 +179,19 @@ fn too_deep() -> String {
 pub(super) fn length_of_broken(text: &[u8], start: usize) -> Result<Option<usize>, String> {
     let (rest, begins_line) = (&text[start..], start == 0 || text[start - 1] == b'\n');
     let line = memchr(b'\n', rest).unwrap_or(rest.len());
-    let next_line = rest[line..].iter().find(|byte| !b"\r\n".contains(byte));
-    let is_one_line = rest[0] != b'{' || next_line.is_none_or(|&first| first == b'{');
+    // A line that is indented further belongs to this record.
+    let indent = text[..start].iter().rev().take_while(|byte| b" \t".contains(byte)).count();
+    let is_record = |line: &[u8]| {
+        line.iter().take(indent + 1).find(|byte| !b" \t".contains(byte)) == Some(&b'{')
+    };
+    let next_line = rest[line..].iter().position(|byte| !b"\r\n".contains(byte));
+    let is_one_line = rest[0] != b'{' || next_line.is_none_or(|at| is_record(&rest[line + at..]));
     let length = match length_of_value(if is_one_line { &rest[..line] } else { rest })? {
         Some(length) if rest[0] == b'{' || !begins_line => length,
         _ if is_one_line => line,
-        _ => memchr::memmem::find(rest, b"\n{").unwrap_or(rest.len()),
+        _ => memchr::memchr_iter(b'\n', rest)
+            .find(|at| is_record(&rest[at + 1..]))
+            .unwrap_or(rest.len()),
     };
     let has = |mark: &[u8]| memchr::memmem::find(&rest[..length], mark).is_some();
     Ok((!has(b"}{") && (begins_line || !has(b"},"))).then_some(length))

@@ -208,7 +208,10 @@ impl<'a> Table<'a> {
         let cells = nested::cells(column, path, role, self.rules)?;
         match cells.data_type() {
             // It has no zone of its own, and Spark and Hive, which write it, mean UTC.
-            &DataType::Timestamp(unit, None) if self.with_int96.contains(&at) => {
+            &DataType::Timestamp(unit, None)
+                if self.with_int96.contains(&at)
+                    && self.rules.settings.input_timezone.is_none() =>
+            {
                 cast(&cells, &DataType::Timestamp(unit, Some("+00:00".into())))
             }
             _ => Ok(cells),

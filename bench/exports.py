@@ -19,7 +19,7 @@ from bench.lake import Lake, Size, duckdb_scan
 from bench.process import Cost
 from bench.product import Product
 
-REPEATS = 3
+REPEATS = 5
 TIME = "strftime(event_time AT TIME ZONE 'UTC', '%Y-%m-%dT%H:%M:%S.%gZ')"
 
 

@@ -101,8 +101,14 @@ impl<'a> TextBatch<'a> {
 
     #[inline(always)]
     pub fn push(&mut self, row: u64, cells: &[impl AsRef<str>; 6]) {
-        for (column, cell) in self.columns.iter_mut().zip(cells) {
-            column.iter_mut().for_each(|column| column.append_value(cell));
+        self.push_with(row, |role| cells[role].as_ref());
+    }
+
+    /// `cell` is given the number of each role that is needed.
+    #[inline(always)]
+    pub fn push_with<'c>(&mut self, row: u64, cell: impl Fn(usize) -> &'c str) {
+        for (role, column) in self.columns.iter_mut().enumerate() {
+            column.iter_mut().for_each(|column| column.append_value(cell(role)));
         }
         self.numbers.push(row);
     }

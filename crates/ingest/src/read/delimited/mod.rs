@@ -98,17 +98,21 @@ impl<'a> Table<'a> {
         let mut batch = TextBatch::new(self.rules, file.clone());
         let (mut record, mut extractor) = (Record::default(), Extractor::default());
         let (mut start, mut line) = (0, first_line);
-        let is_simple = self.rules.encoding() == UTF_8 && !self.rules.settings.decimal_comma;
+        let is_direct = |places: &Vec<Place>| {
+            matches!(places[..], [] | [Place::Column(_) | Place::Constant(_)])
+        };
+        let is_simple = self.rules.encoding() == UTF_8
+            && !self.rules.settings.decimal_comma
+            && self.layout.places.iter().all(is_direct);
         let valid = str::from_utf8(&text).ok().filter(|_| is_simple);
         while start < text.len() {
             let end = self.dialect.split(&text, start, &mut record);
             let next = if let End::Line(next) = end { next } else { text.len() };
             let raw = &text[start..next];
             let is_whole_line = end != End::Unclosed && !record.spans_lines;
-            if let Some(cells) =
-                valid.filter(|_| is_whole_line).and_then(|it| self.plain_cells(it, &record))
+            if let Some(text) = valid.filter(|_| is_whole_line)
+                && self.push_plain(text, &record, (&mut batch, line))
             {
-                batch.push(line, &cells);
                 (start, line) = (next, line + u64::from(raw.last() == Some(&self.line_end)));
                 continue;
             }
@@ -131,9 +135,14 @@ impl<'a> Table<'a> {
         Ok(batch.finish(self.layout.names.clone()))
     }
 
-    /// Those of a usual row, which has nothing to unescape, to look into or to doubt.
+    /// Takes a usual row, which has nothing to unescape, to look into or to doubt.
     #[inline(always)]
-    fn plain_cells<'t>(&'t self, text: &'t str, record: &Record) -> Option<[&'t str; 6]> {
+    fn push_plain(
+        &self,
+        text: &str,
+        record: &Record,
+        (batch, line): (&mut TextBatch<'_>, u64),
+    ) -> bool {
         let cell = |at: usize| {
             let cell = &text[record.cells[at].0.clone()];
             match cell.as_bytes() {
@@ -141,20 +150,19 @@ impl<'a> Table<'a> {
                 _ => cell.trim(),
             }
         };
-        let first = (record.is_plain && record.cells.len() == self.names.len()).then(|| cell(0))?;
-        if first.is_empty() || first == self.names[0] || first.starts_with('\u{feff}') {
-            return None;
-        }
-        let mut cells = [""; 6];
-        for (own, places) in cells.iter_mut().zip(&self.layout.places) {
-            *own = match &places[..] {
-                [] => continue,
+        let is_data = |first: &str| {
+            !(first.is_empty() || first == self.names[0] || first.starts_with('\u{feff}'))
+        };
+        let is_usual =
+            record.is_plain && record.cells.len() == self.names.len() && is_data(cell(0));
+        if is_usual {
+            batch.push_with(line, |role| match &self.layout.places[role][..] {
                 [Place::Column(at)] => cell(*at),
                 [Place::Constant(value)] => value,
-                _ => return None,
-            };
+                _ => "",
+            });
         }
-        Some(cells)
+        is_usual
     }
 
     /// Refuses a record in which a quote may have swallowed rows.

@@ -5,7 +5,7 @@ use std::{borrow::Cow, ops::Range};
 
 use memchr::{memchr, memchr2, memrchr2};
 
-use crate::read::words;
+use crate::read::words::Finder;
 
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
@@ -52,14 +52,24 @@ impl Dialect {
     pub fn split(&self, text: &[u8], mut start: usize, record: &mut Record) -> End {
         record.cells.clear();
         (record.spans_lines, record.is_plain) = (false, true);
+        let ends = &mut Finder::new(text, [self.separator, b'\n', b'\r']);
         loop {
             let first = start + text[start..].iter().take_while(|&&byte| byte == b' ').count();
             let end = match self.quote.filter(|quote| text.get(first) == Some(quote)) {
                 Some(quote) => match self.quoted(text, first, quote, record) {
-                    Some(end) => end,
+                    Some((close, quoting)) => {
+                        let end = ends.next(close + 1);
+                        let cell = match text[close + 1..end].trim_ascii().is_empty() {
+                            true => (first + 1..close, quoting),
+                            false => (first..end, Quoting::Stray),
+                        };
+                        record.is_plain &= cell.1 == Quoting::Plain;
+                        record.cells.push(cell);
+                        end
+                    }
                     None => return End::Unclosed,
                 },
-                None => self.unquoted(text, first, record),
+                None => self.unquoted(text, first, ends, record),
             };
             match text[end..] {
                 [] => return End::Text,
@@ -107,19 +117,20 @@ impl Dialect {
     }
 
     #[inline(always)]
-    fn end_of_cell(&self, text: &[u8], from: usize) -> usize {
-        from + words::find(&text[from..], [self.separator, b'\n', b'\r'])
-    }
-
-    #[inline(always)]
-    fn unquoted(&self, text: &[u8], start: usize, record: &mut Record) -> usize {
-        let (mut end, mut quoting) = (self.end_of_cell(text, start), Quoting::Plain);
+    fn unquoted(
+        &self,
+        text: &[u8],
+        start: usize,
+        ends: &mut Finder<'_>,
+        record: &mut Record,
+    ) -> usize {
+        let (mut end, mut quoting) = (ends.next(start), Quoting::Plain);
         if let (None, Some(escape)) = (self.quote, self.escape) {
             let escapes =
                 |end: usize| text[start..end].iter().rev().take_while(|&&it| it == escape);
             while end < text.len() && escapes(end).count() % 2 == 1 {
                 record.spans_lines |= text[end] != self.separator;
-                end = self.end_of_cell(text, end + 1);
+                end = ends.next(end + 1);
             }
             if text[start..end].contains(&escape) {
                 (quoting, record.is_plain) = (Quoting::Escaped, false);
@@ -129,7 +140,14 @@ impl Dialect {
         end
     }
 
-    fn quoted(&self, text: &[u8], open: usize, quote: u8, record: &mut Record) -> Option<usize> {
+    /// Where the quote closes.
+    fn quoted(
+        &self,
+        text: &[u8],
+        open: usize,
+        quote: u8,
+        record: &mut Record,
+    ) -> Option<(usize, Quoting)> {
         let (mut close, mut quoting) = (open + 1, Quoting::Plain);
         loop {
             close += memchr2(quote, self.escape.unwrap_or(quote), &text[close..])?;
@@ -140,13 +158,6 @@ impl Dialect {
             }
         }
         record.spans_lines |= memchr2(b'\n', b'\r', &text[open..close]).is_some();
-        let end = self.end_of_cell(text, close + 1);
-        let cell = match text[close + 1..end].trim_ascii().is_empty() {
-            true => (open + 1..close, quoting),
-            false => (open..end, Quoting::Stray),
-        };
-        record.is_plain &= cell.1 == Quoting::Plain;
-        record.cells.push(cell);
-        Some(end)
+        Some((close, quoting))
     }
 }

@@ -122,8 +122,8 @@ def csv_of(tmp_path):
 def go_live(stack, cli, csv_of):
     """Builds events into the stack, and returns their generation once it is published."""
 
-    def go_live(events):
-        generation = cli.build(csv_of(events), stack.uri)
+    def go_live(events, *options):
+        generation = cli.build(csv_of(events), stack.uri, *options)
         stack.wait_until_published(generation)
         return generation
 

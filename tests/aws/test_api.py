@@ -34,7 +34,7 @@ def test_only_a_granted_caller_gets_in(stack, emulator, api):
 
 def test_awkward_tenant_ids_work_and_do_not_collide(api, go_live):
     events = random_events(1, AWKWARD_TENANTS, 30)
-    generation = go_live(events)
+    generation = go_live(events, "--keep-similar-names")
 
     assert_serves(api, generation, events, [*AWKWARD_TENANTS, "a:", "x" * 3_000])
     requests = [

@@ -17,12 +17,15 @@ NEW = random_events(2, TENANTS, 50)
 def test_status_waits_until_a_warm_query_function_has_the_build(stack, api, cli, csv_of, go_live):
     old = go_live(OLD)
     assert_serves(api, old, OLD)
-    new = cli.build(csv_of(NEW), stack.uri)
+    source = csv_of(NEW)
+    new = cli.build(source, stack.uri)
 
     status = cli.json("status", stack.uri, "--wait")
 
     assert api.get("count", tenant="shoes", days=7).body["generation"] == new
-    assert status == api.get("status").body | {"generations": [old, new]}
+    columns = {"tenant": "tenant", "event": "event_name"}
+    recipe = {"source": [str(source)], "options": {}, "columns": columns}
+    assert status == api.get("status").body | recipe | {"generations": [old, new]}
     assert (status["active"]["generation"], status["previous"]) == (new, [old])
 
 

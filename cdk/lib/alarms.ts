@@ -24,8 +24,8 @@ export interface AlarmsProps {
 }
 
 /**
- * Each alarm has a section of the same name in `docs/operations.md`. None uses metric math, which
- * the emulator that the stack is tested on cannot deploy.
+ * Each alarm has a section of the same name in `docs/reference/alarms.md`. None uses metric
+ * math, which the emulator that the stack is tested on cannot deploy.
  */
 export class Alarms extends Construct {
   readonly all: Alarm[] = [];

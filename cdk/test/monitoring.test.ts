@@ -70,7 +70,7 @@ for (const [name, condition] of Object.entries(CONDITIONS)) {
 }
 
 test('the manual says what to do about every alarm', () => {
-  const manual = readFileSync(join(__dirname, '../../docs/operations.md'), 'utf8');
+  const manual = readFileSync(join(__dirname, '../../docs/reference/alarms.md'), 'utf8');
   assert.deepEqual(
     resourcesOf(template, ALARM).map((alarm) => alarm.Properties.AlarmName),
     [...manual.matchAll(/^### `(.+)`$/gm)].map(([, name]) => `shop-${name}`),

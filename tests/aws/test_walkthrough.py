@@ -1,4 +1,4 @@
-"""Runs the commands of docs/local-functions.md, and checks what it says that they print."""
+"""Runs the commands of docs/internals/local-functions.md, and checks what they print."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from .harness.environment import client, confined
 from .harness.processes import free_port
 from .harness.shell import Shell
 
-DOCUMENT = ROOT / "docs" / "local-functions.md"
+DOCUMENT = ROOT / "docs" / "internals" / "local-functions.md"
 
 
 def blocks_by_section(text, language):

@@ -4,14 +4,16 @@ use std::time::Duration;
 
 use aws_config::SdkConfig;
 use aws_sdk_lambda::{operation::invoke::InvokeOutput, primitives::Blob};
-use serde_json::Value;
-use sparse_index_service::store::{self, StoreError};
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+use sparse_index_core::StoreError;
+use sparse_index_store as store;
 
 use crate::{
     Prefix, StreamConfig,
     error::explain,
     journal::REJECTED,
-    patience::{self, Patience},
+    retries::{self, Retries},
     s3,
 };
 
@@ -40,6 +42,28 @@ pub enum Delivery {
     Failed(String),
 }
 
+/// One kind of what a stream leaves behind.
+#[derive(Clone, Copy, Debug)]
+pub enum Leftover {
+    /// Batches that ran out of retries.
+    Discarded,
+    /// Records that were not events.
+    Rejected,
+}
+
+/// Lambda's record of a batch that it gave up on.
+#[derive(Deserialize)]
+struct Discarded {
+    payload: String,
+}
+
+/// A line of a file of rejected records.
+#[derive(Deserialize)]
+struct SetAside {
+    reason: String,
+    record: Box<RawValue>,
+}
+
 impl Backlog {
     pub(crate) fn new(sdk: &SdkConfig, bucket: &str, stream: &StreamConfig) -> Backlog {
         let s3 = s3::client(sdk);
@@ -51,10 +75,51 @@ impl Backlog {
         }
     }
 
+    /// Sends each batch through the stream function again, deletes those that it acknowledges, and
+    /// says how many those were. `keep` is given the address of each other one, and the cause.
+    pub async fn redrive(
+        &self,
+        leftover: Leftover,
+        mut keep: impl FnMut(String, String),
+    ) -> store::Result<u64> {
+        let (objects, batch_in): (_, fn(&[u8]) -> _) = match leftover {
+            Leftover::Discarded => (&self.discarded, discarded_batch),
+            Leftover::Rejected => (&self.rejected, rejected_batch),
+        };
+        let mut sent = 0;
+        // Lists first, since a record that is rejected again comes back under a new key.
+        for key in objects.list("", usize::MAX).await? {
+            // Another redrive may have been first.
+            let Some(content) = objects.read(&key).await? else { continue };
+            let delivery = match batch_in(&content) {
+                Ok(batch) => self.deliver(batch).await?,
+                Err(error) => Delivery::Failed(format!("it holds no batch ({error})")),
+            };
+            match delivery {
+                Delivery::Failed(cause) => keep(objects.uri(&key), cause),
+                Delivery::Acknowledged => {
+                    objects.delete(&key).await?;
+                    sent += 1;
+                }
+            }
+        }
+        Ok(sent)
+    }
+
+    /// Why the first record that is set aside was.
+    pub async fn first_rejection(&self) -> store::Result<Option<String>> {
+        let Some(key) = self.rejected.list("", 1).await?.pop() else { return Ok(None) };
+        let content = self.rejected.read(&key).await?.unwrap_or_default();
+        let first = lines(&content).next().transpose();
+        let unreadable =
+            |error| StoreError::new(format!("read {}", self.rejected.uri(&key)), error);
+        Ok(first.map_err(unreadable)?.map(|line| line.reason))
+    }
+
     /// Runs the stream function on `{"Records": [...]}`, and waits for it.
     pub async fn deliver(&self, batch: String) -> store::Result<Delivery> {
-        let sdk = Patience::LONG.apply(&self.sdk).into_builder();
-        let sdk = sdk.timeout_config(patience::timeouts(INVOKE_TIMEOUT)).build();
+        let sdk = Retries::LONG.apply(&self.sdk).into_builder();
+        let sdk = sdk.timeout_config(retries::timeouts(INVOKE_TIMEOUT)).build();
         let invoke = aws_sdk_lambda::Client::new(&sdk).invoke().function_name(&self.function);
         match invoke.payload(Blob::new(batch)).send().await {
             Ok(output) => Ok(delivery(&output)),
@@ -72,4 +137,18 @@ fn delivery(output: &InvokeOutput) -> Delivery {
         (None, _) => Delivery::Failed("the function took only part of it; see its log".to_owned()),
         (Some(kind), _) => Delivery::Failed(reply["errorMessage"].as_str().unwrap_or(kind).into()),
     }
+}
+
+fn discarded_batch(content: &[u8]) -> serde_json::Result<String> {
+    Ok(serde_json::from_slice::<Discarded>(content)?.payload)
+}
+
+fn rejected_batch(content: &[u8]) -> serde_json::Result<String> {
+    let records: Vec<_> =
+        lines(content).map(|line| Ok(line?.record)).collect::<serde_json::Result<_>>()?;
+    Ok(format!(r#"{{"Records":{}}}"#, serde_json::to_string(&records)?))
+}
+
+fn lines(content: &[u8]) -> impl Iterator<Item = serde_json::Result<SetAside>> {
+    serde_json::Deserializer::from_slice(content).into_iter()
 }

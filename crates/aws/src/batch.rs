@@ -9,7 +9,7 @@ use aws_sdk_dynamodb::{
 };
 use futures::{StreamExt, TryStreamExt, stream};
 
-use crate::{attributes::Item, error::explain, patience::Patience};
+use crate::{attributes::Item, error::explain, retries::Retries};
 
 /// DynamoDB's limits.
 const WRITES_PER_CALL: usize = 25;
@@ -24,7 +24,7 @@ const READ_CALLS_AT_ONCE: usize = 32;
 pub(crate) struct Batches<'a> {
     pub dynamodb: &'a Client,
     pub table: &'a str,
-    pub patience: Patience,
+    pub retries: Retries,
 }
 
 impl Batches<'_> {
@@ -54,7 +54,7 @@ impl Batches<'_> {
     }
 
     async fn write_chunk(&self, mut writes: Vec<WriteRequest>) -> Result<(), String> {
-        let mut backoff = self.patience.backoff();
+        let mut backoff = self.retries.backoff();
         loop {
             let call = self.dynamodb.batch_write_item().request_items(self.table, writes.clone());
             let setback = match call.send().await {
@@ -74,7 +74,7 @@ impl Batches<'_> {
 
     async fn read_chunk(&self, mut keys: Vec<Item>) -> Result<Vec<Item>, String> {
         let mut items = Vec::with_capacity(keys.len());
-        let mut backoff = self.patience.backoff();
+        let mut backoff = self.retries.backoff();
         loop {
             let asked = keys.len();
             let request = KeysAndAttributes::builder().set_keys(Some(keys.clone()));
@@ -94,7 +94,7 @@ impl Batches<'_> {
             };
             // A call returns at most 1 MB of a partition, so a large tenant takes many, all healthy.
             if keys.len() < asked {
-                backoff = self.patience.backoff();
+                backoff = self.retries.backoff();
             }
             backoff.pause(setback).await?;
         }

@@ -1,7 +1,7 @@
 use std::str::FromStr;
 
 use serde::Deserialize;
-use sparse_index_service::control::Table;
+use sparse_index_store::control::Table;
 
 use crate::StreamConfig;
 

@@ -5,17 +5,18 @@ use std::{error::Error, sync::Arc};
 use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_sdk_dynamodb::{Client, operation::put_item::PutItemError};
-use sparse_index_service::{
+use sparse_index_core::StoreError;
+use sparse_index_store::{
+    Control, Result,
     control::{ControlState, Slot},
-    store::{Control, Result, StoreError},
 };
 
 use crate::{
     Config,
     attributes::{Attributes, Item, PK, number, text},
     error::explain,
-    patience::Patience,
     pointer::Pointer,
+    retries::Retries,
 };
 
 const KEY: &str = "Control";
@@ -29,11 +30,11 @@ pub(crate) struct ControlItem {
 }
 
 impl ControlItem {
-    pub fn new(sdk: &SdkConfig, config: Arc<Config>, patience: Patience) -> ControlItem {
+    pub fn new(sdk: &SdkConfig, config: Arc<Config>, retries: Retries) -> ControlItem {
         ControlItem {
-            dynamodb: patience.dynamodb(sdk),
+            dynamodb: retries.dynamodb(sdk),
             table: config.control_table.clone(),
-            pointer: Pointer::new(sdk, config, patience),
+            pointer: Pointer::new(sdk, config, retries),
         }
     }
 

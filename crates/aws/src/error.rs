@@ -1,7 +1,7 @@
-use std::{error::Error, iter};
+use std::error::Error;
 
 use aws_sdk_dynamodb::error::{ProvideErrorMetadata, SdkError};
-use sparse_index_service::store::StoreError;
+use sparse_index_core::{StoreError, error_chain};
 
 use crate::InvalidConfig;
 
@@ -43,12 +43,6 @@ pub enum OpenError {
     /// A call failed.
     #[error(transparent)]
     Store(#[from] StoreError),
-}
-
-/// An error and all of its causes, on one line.
-pub fn error_chain(error: &dyn Error) -> String {
-    let chain = iter::successors(Some(error), |&error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 /// What went wrong with a call. An [`SdkError`] by itself says only "service error".

@@ -5,18 +5,18 @@ use std::{ops::Range, path::Path, time::Duration};
 use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_sdk_s3::{
-    Client,
     error::BuildError,
     primitives::ByteStream,
     types::{Delete, Object, ObjectIdentifier},
 };
 use bytes::Bytes;
-use sparse_index_core::{GenerationId, manifest};
-use sparse_index_service::store::{self, Generations, StoreError};
+use sparse_index_core::{GenerationId, StoreError, error_chain, manifest};
+use sparse_index_store::{self as store, Generations};
 
 use crate::{
+    Prefix,
     error::explain,
-    error_chain, patience,
+    retries,
     s3::{self, DownloadError},
 };
 
@@ -35,41 +35,40 @@ fn generation_of_folder(folder: &str) -> Option<GenerationId> {
 }
 
 fn key(generation: &GenerationId, path: &str) -> String {
-    format!("{PREFIX}{generation}/{path}")
+    format!("{generation}/{path}")
 }
 
-pub(crate) struct Bucket {
-    s3: Client,
-    name: String,
-}
+pub(crate) struct Bucket(Prefix);
 
 impl Bucket {
-    pub fn new(sdk: &SdkConfig, name: String) -> Bucket {
-        Bucket { s3: s3::client(sdk), name }
-    }
-
-    fn failure(&self, verb: &str, key: &str, cause: impl ToString) -> StoreError {
-        StoreError::new(format!("{verb} s3://{}/{key}", self.name), cause.to_string())
+    pub fn new(sdk: &SdkConfig, name: &str) -> Bucket {
+        Bucket(Prefix::new(s3::client(sdk), name, PREFIX))
     }
 
     /// Deletes one page of a listing, which is as many objects as one call takes.
     async fn delete_page(&self, folder: &str, objects: Vec<Object>) -> store::Result<()> {
-        let request = deletion(objects).map_err(|error| self.failure("delete", folder, error))?;
-        let deleted = self.s3.delete_objects().bucket(&self.name).delete(request).send().await;
-        let deleted = deleted.map_err(|error| self.failure("delete", folder, explain(error)))?;
+        let request = deletion(objects).map_err(|error| self.0.failure("delete", folder, error))?;
+        let deleted =
+            self.0.s3.delete_objects().bucket(&self.0.bucket).delete(request).send().await;
+        let deleted = deleted.map_err(|error| self.0.failure("delete", folder, explain(error)))?;
         // The call succeeds even if every key fails.
         let Some(failed) = deleted.errors().first() else { return Ok(()) };
         let cause = [failed.code(), failed.message()].map(Option::unwrap_or_default).join(": ");
-        Err(self.failure("delete", failed.key().unwrap_or(folder), cause))
+        Err(self.0.failure(
+            "delete",
+            failed.key().and_then(|it| it.strip_prefix(PREFIX)).unwrap_or(folder),
+            cause,
+        ))
     }
 }
 
 #[async_trait]
 impl Generations for Bucket {
     async fn list(&self) -> store::Result<Vec<GenerationId>> {
-        let request = self.s3.list_objects_v2().bucket(&self.name).prefix(PREFIX).delimiter("/");
+        let request =
+            self.0.s3.list_objects_v2().bucket(&self.0.bucket).prefix(PREFIX).delimiter("/");
         let pages = s3::list(request).await;
-        let pages = pages.map_err(|error| self.failure("list", PREFIX, explain(*error)))?;
+        let pages = pages.map_err(|error| self.0.failure("list", "", explain(*error)))?;
         let folders = pages.iter().flat_map(|page| page.common_prefixes());
         let mut generations: Vec<_> =
             folders.filter_map(|folder| generation_of_folder(folder.prefix()?)).collect();
@@ -78,12 +77,7 @@ impl Generations for Bucket {
     }
 
     async fn read(&self, generation: &GenerationId, path: &str) -> store::Result<Option<Bytes>> {
-        let key = key(generation, path);
-        match s3::download(self.s3.get_object().bucket(&self.name).key(&key)).await {
-            Ok(content) => Ok(Some(content)),
-            Err(DownloadError::Missing) => Ok(None),
-            Err(error) => Err(self.failure("read", &key, error)),
-        }
+        self.0.read(&key(generation, path)).await
     }
 
     async fn read_range(
@@ -93,12 +87,12 @@ impl Generations for Bucket {
         range: Range<u64>,
     ) -> store::Result<Option<Bytes>> {
         let key = key(generation, path);
-        let request = self.s3.get_object().bucket(&self.name).key(&key);
+        let request = self.0.s3.get_object().bucket(&self.0.bucket).key(self.0.whole(&key));
         match s3::download(request.range(format!("bytes={}-{}", range.start, range.end - 1))).await
         {
             Ok(content) => Ok((content.len() as u64 == range.end - range.start).then_some(content)),
             Err(DownloadError::Missing | DownloadError::TooShort) => Ok(None),
-            Err(error) => Err(self.failure("read", &key, error)),
+            Err(error) => Err(self.0.failure("read", &key, error)),
         }
     }
 
@@ -107,20 +101,20 @@ impl Generations for Bucket {
         let body = ByteStream::from_path(source).await.map_err(|error| {
             StoreError::new(format!("read {}", source.display()), error_chain(&error))
         })?;
-        let slow = aws_sdk_s3::Config::builder().timeout_config(patience::timeouts(UPLOAD_TIMEOUT));
-        let put = self.s3.put_object().bucket(&self.name).key(&key).body(body);
+        let slow = aws_sdk_s3::Config::builder().timeout_config(retries::timeouts(UPLOAD_TIMEOUT));
+        let put = self.0.s3.put_object().bucket(&self.0.bucket).key(self.0.whole(&key)).body(body);
         let stored = put.customize().config_override(slow).send().await;
-        stored.map(drop).map_err(|error| self.failure("write", &key, explain(error)))
+        stored.map(drop).map_err(|error| self.0.failure("write", &key, explain(error)))
     }
 
     async fn delete(&self, generation: &GenerationId) -> store::Result<()> {
-        let manifest = key(generation, manifest::FILE_NAME);
-        let deleted = self.s3.delete_object().bucket(&self.name).key(&manifest).send().await;
-        deleted.map_err(|error| self.failure("delete", &manifest, explain(error)))?;
-
+        self.0.delete(&key(generation, manifest::FILE_NAME)).await?;
         let folder = key(generation, "");
-        let pages = s3::list(self.s3.list_objects_v2().bucket(&self.name).prefix(&folder)).await;
-        let pages = pages.map_err(|error| self.failure("list", &folder, explain(*error)))?;
+        let pages = s3::list(
+            self.0.s3.list_objects_v2().bucket(&self.0.bucket).prefix(self.0.whole(&folder)),
+        )
+        .await;
+        let pages = pages.map_err(|error| self.0.failure("list", &folder, explain(*error)))?;
         for objects in pages.into_iter().filter_map(|page| page.contents) {
             self.delete_page(&folder, objects).await?;
         }

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use aws_config::SdkConfig;
 use bytes::Bytes;
-use sparse_index_service::store::{Journal, Result};
+use sparse_index_store::{Journal, Result};
 
 use crate::{Prefix, s3};
 

@@ -1,5 +1,5 @@
 //! An index on AWS: generations and the journal in S3, tables and the control state in DynamoDB,
-//! and the pointer in SSM. `docs/data-model.md` describes the items. It links no Arrow.
+//! and the pointer in SSM. `docs/internals/data-model.md` describes the items. It links no Arrow.
 
 mod attributes;
 mod backlog;
@@ -11,10 +11,10 @@ mod error;
 mod generations;
 mod journal;
 mod objects;
-mod patience;
 mod pointer;
 mod prefix;
 mod requests;
+mod retries;
 mod s3;
 mod sdk;
 mod sockets;
@@ -23,9 +23,9 @@ mod stream_config;
 mod tables;
 pub mod telemetry;
 
-pub use backlog::{Backlog, Delivery};
+pub use backlog::{Backlog, Delivery, Leftover};
 pub use config::{Config, InvalidConfig};
-pub use error::{OpenError, error_chain};
+pub use error::OpenError;
 pub use generations::generation_of_manifest;
 pub use objects::{S3Object, S3Objects};
 pub use prefix::Prefix;

@@ -6,7 +6,8 @@ use aws_config::{Region, SdkConfig};
 use aws_sdk_s3::Client;
 use bytes::Bytes;
 use jiff::Timestamp;
-use sparse_index_service::store::{Result, StoreError};
+use sparse_index_core::StoreError;
+use sparse_index_store::Result;
 
 use crate::{OpenError, error::explain, s3, sdk, sockets};
 

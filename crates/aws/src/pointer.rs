@@ -9,12 +9,10 @@ use aws_sdk_ssm::{
     types::ParameterType,
 };
 use serde::{Deserialize, Serialize};
-use sparse_index_service::{
-    control::Slot,
-    store::{Result, StoreError},
-};
+use sparse_index_core::StoreError;
+use sparse_index_store::{Result, control::Slot};
 
-use crate::{Config, error::explain, patience::Patience};
+use crate::{Config, error::explain, retries::Retries};
 
 #[derive(Serialize, Deserialize)]
 struct Published {
@@ -26,12 +24,12 @@ struct Published {
 pub(crate) struct Pointer {
     ssm: Client,
     config: Arc<Config>,
-    patience: Patience,
+    retries: Retries,
 }
 
 impl Pointer {
-    pub fn new(sdk: &SdkConfig, config: Arc<Config>, patience: Patience) -> Pointer {
-        Pointer { ssm: Client::new(&patience.apply(sdk)), config, patience }
+    pub fn new(sdk: &SdkConfig, config: Arc<Config>, retries: Retries) -> Pointer {
+        Pointer { ssm: Client::new(&retries.apply(sdk)), config, retries }
     }
 
     /// `None` for anything but a published slot, such as the `none` that a new stack has.
@@ -50,7 +48,7 @@ impl Pointer {
             .r#type(ParameterType::String)
             .value(json)
             .overwrite(true);
-        let mut backoff = self.patience.backoff();
+        let mut backoff = self.retries.backoff();
         while let Err(error) = put.clone().send().await {
             // Two writers collided, which the SDK does not retry.
             let collided =

@@ -2,7 +2,8 @@
 
 use aws_sdk_s3::Client;
 use bytes::Bytes;
-use sparse_index_service::store::{Result, StoreError};
+use sparse_index_core::StoreError;
+use sparse_index_store::Result;
 
 use crate::{
     error::explain,
@@ -15,8 +16,8 @@ const KEYS_PER_PAGE: usize = 1_000;
 /// The objects of a bucket whose keys begin alike. Keys are given and returned without that part.
 #[derive(Clone, Debug)]
 pub struct Prefix {
-    s3: Client,
-    bucket: String,
+    pub(crate) s3: Client,
+    pub(crate) bucket: String,
     prefix: &'static str,
 }
 
@@ -53,7 +54,7 @@ impl Prefix {
         match s3::download(self.s3.get_object().bucket(&self.bucket).key(self.whole(key))).await {
             Ok(content) => Ok(Some(content)),
             Err(DownloadError::Missing) => Ok(None),
-            Err(error) => Err(self.failure("read", key, error.to_string())),
+            Err(error) => Err(self.failure("read", key, error)),
         }
     }
 
@@ -69,11 +70,11 @@ impl Prefix {
         stored.map(drop).map_err(|error| self.failure("write", key, explain(error)))
     }
 
-    fn whole(&self, key: &str) -> String {
+    pub(crate) fn whole(&self, key: &str) -> String {
         format!("{}{key}", self.prefix)
     }
 
-    fn failure(&self, verb: &str, key: &str, cause: String) -> StoreError {
-        StoreError::new(format!("{verb} {}", self.uri(key)), cause)
+    pub(crate) fn failure(&self, verb: &str, key: &str, cause: impl ToString) -> StoreError {
+        StoreError::new(format!("{verb} {}", self.uri(key)), cause.to_string())
     }
 }

@@ -13,8 +13,9 @@ use aws_sdk_s3::{
     primitives::{ByteStream, ByteStreamError},
 };
 use bytes::Bytes;
+use sparse_index_core::error_chain;
 
-use crate::{error::explain, error_chain, patience::Patience};
+use crate::{error::explain, retries::Retries};
 
 const BODY_ATTEMPTS: u32 = 4;
 const PRECONDITION_FAILED: u16 = 412;
@@ -34,7 +35,7 @@ pub(crate) enum DownloadError {
 }
 
 pub(crate) fn client(sdk: &SdkConfig) -> Client {
-    Client::new(&Patience::LONG.apply(sdk))
+    Client::new(&Retries::LONG.apply(sdk))
 }
 
 /// Every page of a listing.
@@ -46,7 +47,7 @@ pub(crate) async fn list(
 
 /// The SDK's retries end with the response's headers, so a body that breaks off is retried here.
 pub(crate) async fn download(request: GetObjectFluentBuilder) -> Result<Bytes, DownloadError> {
-    let mut backoff = Patience::LONG.backoff();
+    let mut backoff = Retries::LONG.backoff();
     let mut attempts = 0;
     loop {
         let response = request.clone().send().await.map_err(classify)?;

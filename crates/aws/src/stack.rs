@@ -2,11 +2,12 @@ use std::{env, sync::Arc};
 
 use aws_config::SdkConfig;
 use aws_sdk_lambda::{primitives::Blob, types::InvocationType};
-use sparse_index_service::store::{self, Control, Deltas, Live, Store, StoreError, Tables};
+use sparse_index_core::StoreError;
+use sparse_index_store::{self as store, Control, Deltas, Live, Store, Tables};
 
 use crate::{
     Backlog, Config, OpenError, control::ControlItem, deltas::DeltaTable, error::explain,
-    generations::Bucket, journal::S3Journal, patience::Patience, pointer, requests, sdk, sockets,
+    generations::Bucket, journal::S3Journal, pointer, requests, retries::Retries, sdk, sockets,
     tables::IndexTables,
 };
 
@@ -36,7 +37,7 @@ impl Stack {
         let region = sdk::region(&sdk)?.to_string();
         sdk::check_credentials(&sdk).await?;
         let sdk = sockets::within_budget(sdk)?;
-        let ssm = aws_sdk_ssm::Client::new(&Patience::BRIEF.apply(&sdk));
+        let ssm = aws_sdk_ssm::Client::new(&Retries::BRIEF.apply(&sdk));
         let json = pointer::read_parameter(&ssm, &format!("/sparse-index/{name}/config"))
             .await
             .map_err(|cause| StoreError::new(format!("open stack://{name}"), cause))?
@@ -62,12 +63,12 @@ impl Stack {
     /// All of its storage, for loads and commands: a throttled call keeps trying for minutes.
     pub fn store(&self) -> Store {
         Store {
-            generations: Arc::new(Bucket::new(&self.sdk, self.config.bucket.clone())),
-            tables: Arc::new(IndexTables::new(&self.sdk, self.config.clone(), Patience::LONG)),
-            control: Arc::new(ControlItem::new(&self.sdk, self.config.clone(), Patience::LONG)),
+            generations: Arc::new(Bucket::new(&self.sdk, &self.config.bucket)),
+            tables: Arc::new(IndexTables::new(&self.sdk, self.config.clone(), Retries::LONG)),
+            control: Arc::new(ControlItem::new(&self.sdk, self.config.clone(), Retries::LONG)),
             live: self.config.stream.as_ref().map(|stream| Live {
                 journal: Arc::new(S3Journal::new(&self.sdk, &self.config.bucket)),
-                deltas: Arc::new(DeltaTable::new(&self.sdk, &stream.delta_table, Patience::LONG)),
+                deltas: Arc::new(DeltaTable::new(&self.sdk, &stream.delta_table, Retries::LONG)),
                 source: stream.source(),
             }),
         }
@@ -75,18 +76,18 @@ impl Stack {
 
     /// The index tables alone, for queries: a throttled call fails within seconds.
     pub fn tables(&self) -> Arc<dyn Tables> {
-        Arc::new(IndexTables::new(&self.sdk, self.config.clone(), Patience::BRIEF))
+        Arc::new(IndexTables::new(&self.sdk, self.config.clone(), Retries::BRIEF))
     }
 
     /// The control state alone, for queries: a throttled call fails within seconds.
     pub fn control(&self) -> Arc<dyn Control> {
-        Arc::new(ControlItem::new(&self.sdk, self.config.clone(), Patience::BRIEF))
+        Arc::new(ControlItem::new(&self.sdk, self.config.clone(), Retries::BRIEF))
     }
 
     /// The delta table alone, if there is one, for queries: a throttled call fails within seconds.
     pub fn deltas(&self) -> Option<Arc<dyn Deltas>> {
         let table = &self.config.stream.as_ref()?.delta_table;
-        Some(Arc::new(DeltaTable::new(&self.sdk, table, Patience::BRIEF)))
+        Some(Arc::new(DeltaTable::new(&self.sdk, table, Retries::BRIEF)))
     }
 
     /// The records that its stream has left behind, if it has a stream.
@@ -107,14 +108,14 @@ impl Stack {
     /// The load that was active when a request was first delivered, given the one active `now`.
     /// It lets a request that Lambda delivers again tell that the index has moved on.
     pub async fn load_at_first_delivery(&self, request_id: &str, now: u64) -> store::Result<u64> {
-        let dynamodb = Patience::LONG.dynamodb(&self.sdk);
+        let dynamodb = Retries::LONG.dynamodb(&self.sdk);
         requests::first_load(&dynamodb, &self.config.control_table, request_id, now)
             .await
             .map_err(|cause| StoreError::new("record the request", cause))
     }
 
     async fn wake(&self, function: &str, payload: &str) -> store::Result<()> {
-        aws_sdk_lambda::Client::new(&Patience::LONG.apply(&self.sdk))
+        aws_sdk_lambda::Client::new(&Retries::LONG.apply(&self.sdk))
             .invoke()
             .function_name(function)
             .invocation_type(InvocationType::Event)

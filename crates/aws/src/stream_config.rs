@@ -2,7 +2,7 @@ use std::num::{NonZeroU8, NonZeroU16};
 
 use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::Offset};
 use serde::Deserialize;
-use sparse_index_service::store::{Source, StreamSource};
+use sparse_index_store::{Source, StreamSource};
 
 /// The parts of a deployed index that keep it live.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]

@@ -7,10 +7,9 @@ use std::{
 };
 
 use serde_json::json;
-use sparse_index_service::{Clock, SystemClock};
+use sparse_index_core::error_chain;
+use sparse_index_store::{Clock, SystemClock};
 use tracing::Level;
-
-use crate::error_chain;
 
 const NAMESPACE: &str = "SparseIndex";
 const DIMENSION: &str = "Index";
@@ -21,7 +20,7 @@ pub fn init_logs() {
     logs.with_max_level(Level::INFO).init();
 }
 
-/// What the stack's alarms and dashboard watch.
+/// What the stack's alarms and dashboard watch. Each has this name in CloudWatch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Metric {
     /// The time since the active generation's build began.
@@ -61,24 +60,8 @@ pub enum Metric {
 impl Metric {
     /// Records a value for the index of this name, in CloudWatch's embedded metric format.
     pub fn record(self, index: &str, value: u64) {
-        let (name, unit) = match self {
-            Metric::IndexAgeSeconds => ("IndexAgeSeconds", "Seconds"),
-            Metric::BuildAgeSeconds => ("BuildAgeSeconds", "Seconds"),
-            Metric::Activations => ("Activations", "Count"),
-            Metric::GenerationRefused => ("GenerationRefused", "Count"),
-            Metric::ItemsWritten => ("ItemsWritten", "Count"),
-            Metric::TenantsFetched => ("TenantsFetched", "Count"),
-            Metric::NotLive => ("NotLive", "Count"),
-            Metric::DiscardedBatches => ("DiscardedBatches", "Count"),
-            Metric::StreamEvents => ("StreamEvents", "Count"),
-            Metric::StreamEventsWaiting => ("StreamEventsWaiting", "Count"),
-            Metric::StreamRecordsRejected => ("StreamRecordsRejected", "Count"),
-            Metric::StreamRecordsIgnored => ("StreamRecordsIgnored", "Count"),
-            Metric::StreamReadsSaved => ("StreamReadsSaved", "Count"),
-            Metric::StreamLagSeconds => ("StreamLagSeconds", "Seconds"),
-            Metric::FoldedEvents => ("FoldedEvents", "Count"),
-            Metric::FoldOutgrown => ("FoldOutgrown", "Count"),
-        };
+        let name = format!("{self:?}");
+        let unit = if name.ends_with("Seconds") { "Seconds" } else { "Count" };
         let line = json!({
             "_aws": {
                 "Timestamp": SystemClock.now().as_millisecond(),
@@ -89,7 +72,7 @@ impl Metric {
                 }],
             },
             DIMENSION: index,
-            name: value,
+            &name: value,
         });
         // Not through `tracing`, which would wrap it. A lost metric must not fail the work.
         let _ = writeln!(io::stdout().lock(), "{line}");

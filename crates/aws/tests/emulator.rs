@@ -6,7 +6,7 @@
 use std::{env, path::Path};
 
 use sparse_index_aws::Stack;
-use sparse_index_service::store::{Live, Store};
+use sparse_index_store::{Live, Store};
 
 sparse_index_testkit::contract_tests!(with_store);
 

@@ -7,7 +7,7 @@ use sparse_index_core::manifest::{DataFile, Manifest, Origin};
 use sparse_index_generation::sha256;
 use sparse_index_ingest::{InputFile, Settings};
 
-use crate::{BuildError, ExtraOptions, Options};
+use crate::{BuildError, LayerOptions, Options};
 
 /// Reads a whole file of a generation by its path, blocking.
 type ReadFile = dyn Fn(&str) -> io::Result<Bytes> + Send + Sync;
@@ -40,7 +40,7 @@ impl Base {
         Ok(Options {
             // Repeats, paths and values are carried forward, not read.
             rows: Settings { value_column: Vec::new(), order_column: Vec::new(), ..own.rows },
-            extras: ExtraOptions::default(),
+            layers: LayerOptions::default(),
             complete_until: summary.vouched_until(),
             origin: Origin {
                 scheduled: false,

@@ -7,13 +7,13 @@
 //!
 //! The same events give the same data files, byte for byte, whatever the memory and the threads.
 //! With a [`Base`], `increment` merges the runs into that generation instead. For repeats and
-//! paths, single events go through a second sort into `extras`.
+//! paths, single events go through a second sort into `layers`.
 
 mod aggregate;
 mod base;
 mod error;
-mod extras;
 mod increment;
+mod layers;
 mod options;
 mod recipe;
 mod report;
@@ -21,14 +21,11 @@ mod scan;
 mod similar;
 mod waiting;
 
-use std::{
-    path::Path,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::path::Path;
 
 pub use base::Base;
 pub use error::BuildError;
-pub use options::{ExtraOptions, MIN_MEMORY_BYTES, Options};
+pub use options::{LayerOptions, MIN_MEMORY_BYTES, Options};
 pub use report::{Built, DryRun, InputReport, PathReport, Progress, Warning};
 use sparse_index_core::{
     GenerationId,
@@ -50,7 +47,8 @@ pub fn build(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Built, BuildError> {
     let new_sort = || RunStore::new(folder, options.memory_for_runs());
-    let runs = Sorts { visits: new_sort(), steps: options.extras.has_any().then(new_sort) };
+    let runs =
+        Sorts { visits: new_sort(), steps: options.layers.need_single_events().then(new_sort) };
     let scanned = scan::scan(inputs, options, generation.started(), Some(&runs), progress)?;
     let mut input = scanned.report;
     let Some(as_of) = input.as_of else {
@@ -70,14 +68,7 @@ pub fn build(
     if sorted.has_met_an_unusual_id() {
         similar::check_users(folder, &written.users)?;
     }
-    let extras = match (&options.base, runs.steps) {
-        (Some(base), _) => extras::carry_forward(base, folder)?,
-        (None, Some(steps)) => {
-            extras::write(sorted, steps, options, (&generation, as_of), folder, progress)?
-        }
-        (None, None) => extras::Written::default(),
-    };
-    input.warnings.extend(written.not_sparse.into_iter().chain(extras.warnings));
+    input.warnings.extend(written.not_sparse);
 
     let summary = Summary {
         generation,
@@ -87,21 +78,21 @@ pub fn build(
         complete_until: options.complete_until,
         totals: written.totals,
         origin: options.origin.clone(),
-        extras: extras.extras,
+        extras: None,
         merges_similar_names: options.rows.merge_similar_names,
     };
     let waiting = scanned.waiting.write(folder).map_err(BuildError::Write)?;
-    let manifest = Manifest {
-        summary,
-        recipe: Some(options.recipe(&input.columns)?),
-        sets: written.sets,
-        users: written.users,
-        waiting,
-        repeats: extras.repeats,
-        paths: extras.paths,
-    };
-    sparse_index_generation::write_manifest(folder, &manifest).map_err(BuildError::Write)?;
-    Ok(Built { manifest, input, spilled_bytes, paths: extras.reports })
+    let (recipe, sets, users) =
+        (Some(options.recipe(&input.columns)?), written.sets, written.users);
+    let manifest = Manifest { recipe, sets, users, waiting, ..Manifest::without_files(summary) };
+    let mut built = Built { manifest, input, spilled_bytes, paths: Vec::new() };
+    match (&options.base, runs.steps) {
+        (Some(base), _) => layers::carry_forward(base, folder, &mut built)?,
+        (None, Some(steps)) => layers::write(sorted, steps, options, folder, progress, &mut built)?,
+        (None, None) => {}
+    }
+    sparse_index_generation::write_manifest(folder, &built.manifest).map_err(BuildError::Write)?;
+    Ok(built)
 }
 
 /// Reads `inputs` as [`build`] would at the time `now`, and writes nothing. Unreadable rows are
@@ -115,9 +106,4 @@ pub fn dry_run(
     let options = &Options { skip_bad_rows: true, ..options.clone() };
     let input = scan::scan(inputs, options, now, None, progress)?.report;
     Ok(DryRun { input, rows: first_rows(inputs, &options.reader()?)? })
-}
-
-/// A panic in another thread is passed on when that thread is joined, so poison needs no handling.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

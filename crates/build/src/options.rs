@@ -34,7 +34,7 @@ pub struct Options {
     /// Every event that reached the source before this moment is in the input.
     pub complete_until: Option<Timestamp>,
     /// Repeats and paths.
-    pub extras: ExtraOptions,
+    pub layers: LayerOptions,
     /// What to add the input to, as [`Base::options`] sets it.
     pub base: Option<Base>,
     /// For the manifest.
@@ -47,7 +47,7 @@ pub struct Options {
 
 /// What to keep besides each user's set.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ExtraOptions {
+pub struct LayerOptions {
     /// The most times to count an event; 1 keeps no repeats.
     pub count_up_to: u8,
     /// The lengths of the windows to keep paths for, ascending.
@@ -56,19 +56,19 @@ pub struct ExtraOptions {
     pub max_path_length: u16,
 }
 
-impl Default for ExtraOptions {
-    fn default() -> ExtraOptions {
-        ExtraOptions { count_up_to: 1, path_windows: Vec::new(), max_path_length: 256 }
+impl Default for LayerOptions {
+    fn default() -> LayerOptions {
+        LayerOptions { count_up_to: 1, path_windows: Vec::new(), max_path_length: 256 }
     }
 }
 
-impl ExtraOptions {
+impl LayerOptions {
     pub(crate) fn has_repeats(&self) -> bool {
         self.count_up_to > 1
     }
 
     /// Whether the build needs each single event.
-    pub(crate) fn has_any(&self) -> bool {
+    pub(crate) fn need_single_events(&self) -> bool {
         self.has_repeats() || !self.path_windows.is_empty()
     }
 }
@@ -84,7 +84,7 @@ impl Default for Options {
             horizon_days: 180,
             skip_bad_rows: false,
             complete_until: None,
-            extras: ExtraOptions::default(),
+            layers: LayerOptions::default(),
             base: None,
             origin: Origin::default(),
             memory_bytes: 2 << 30,
@@ -96,14 +96,14 @@ impl Default for Options {
 impl Options {
     /// Refuses options that do not go together.
     pub fn check(&self) -> Result<(), BuildError> {
-        let (windows, horizon) = (&self.extras.path_windows, self.horizon_days);
+        let (windows, horizon) = (&self.layers.path_windows, self.horizon_days);
         let problem = if let Some(days) = windows.iter().find(|&&days| days > horizon) {
             format!("--paths {days} is past the horizon of {horizon} days; pass a longer --horizon")
         } else if windows.len() > MAX_PATH_WINDOWS {
             format!("--paths takes at most {MAX_PATH_WINDOWS} windows")
         } else if windows.is_empty() && self.has_options_for_paths() {
             "--value-column, --order-column and --max-path-length need --paths".to_owned()
-        } else if self.base.is_some() && self.extras.has_any() {
+        } else if self.base.is_some() && self.layers.need_single_events() {
             "--count-up-to and --paths need a full build, since input that overlaps would count \
              twice; without them, --incremental carries the active ones forward as they are"
                 .to_owned()
@@ -123,7 +123,7 @@ impl Options {
     }
 
     pub(crate) fn reader(&self) -> Result<Reader, BuildError> {
-        Ok(Reader::new(self.rules()?, !self.extras.path_windows.is_empty()))
+        Ok(Reader::new(self.rules()?, !self.layers.path_windows.is_empty()))
     }
 
     pub(crate) fn has_values(&self) -> bool {
@@ -139,7 +139,7 @@ impl Options {
     fn has_options_for_paths(&self) -> bool {
         self.has_values()
             || !self.rows.order_column.is_empty()
-            || self.extras.max_path_length != ExtraOptions::default().max_path_length
+            || self.layers.max_path_length != LayerOptions::default().max_path_length
     }
 
     pub(crate) fn threads_within_memory(&self) -> usize {
@@ -159,7 +159,7 @@ impl Options {
 
     /// One of visits, and perhaps one of single events.
     fn sorts(&self) -> u64 {
-        1 + u64::from(self.extras.has_any())
+        1 + u64::from(self.layers.need_single_events())
     }
 
     pub(crate) fn timezone_name(&self) -> &str {

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use sparse_index_core::manifest::{Manifest, Recipe};
 use sparse_index_ingest::{ChosenColumns, Role, Settings};
 
-use crate::{BuildError, ExtraOptions, Options};
+use crate::{BuildError, LayerOptions, Options};
 
 /// A shell's glob can give thousands.
 const MAX_SOURCES: usize = 20;
@@ -23,14 +23,14 @@ impl Options {
             ))
         };
         let Recipe { source, mut options, columns } = manifest.recipe.clone().unwrap_or_default();
-        let mut extras =
-            summary.extras.as_ref().map_or_else(ExtraOptions::default, |it| ExtraOptions {
+        let mut layers =
+            summary.extras.as_ref().map_or_else(LayerOptions::default, |it| LayerOptions {
                 count_up_to: it.count_up_to,
                 path_windows: it.path_windows.clone(),
-                ..ExtraOptions::default()
+                ..LayerOptions::default()
             });
         if let Some(length) = options.remove(MAX_PATH_LENGTH) {
-            extras.max_path_length = serde_json::from_value(length).map_err(|it| refuse(&it))?;
+            layers.max_path_length = serde_json::from_value(length).map_err(|it| refuse(&it))?;
         }
         options.retain(|name, _| !REPEATED.contains(&name.as_str()));
         let mut rows: Settings =
@@ -42,7 +42,7 @@ impl Options {
             source,
             timezone: summary.zone().map_err(|error| refuse(&error))?,
             horizon_days: summary.horizon_days,
-            extras,
+            layers,
             ..Options::default()
         })
     }
@@ -53,8 +53,8 @@ impl Options {
             let Ok(Value::Object(mut all)) = serde_json::to_value(&options.rows) else {
                 return Map::new();
             };
-            let ExtraOptions { count_up_to, path_windows, max_path_length } =
-                options.extras.clone();
+            let LayerOptions { count_up_to, path_windows, max_path_length } =
+                options.layers.clone();
             let repeated: [Value; 4] = [
                 options.timezone_name().into(),
                 options.horizon_days.into(),
@@ -74,10 +74,10 @@ impl Options {
     pub(crate) fn recipe(&self, columns: &[ChosenColumns]) -> Result<Recipe, BuildError> {
         let mut whole = self.clone();
         if let Some(base) = &self.base {
-            let Options { rows, extras, .. } = Options::of_index(&base.manifest)?;
+            let Options { rows, layers, .. } = Options::of_index(&base.manifest)?;
             (whole.rows.value_column, whole.rows.order_column) =
                 (rows.value_column, rows.order_column);
-            whole.extras = extras;
+            whole.layers = layers;
         }
         if let Some(ChosenColumns { tenant, event, .. }) = columns.first() {
             let roles = [(Role::Tenant, tenant.as_ref()), (Role::Event, Some(event))];

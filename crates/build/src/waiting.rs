@@ -4,14 +4,14 @@
 use std::{collections::BTreeSet, fs, io, path::Path, sync::Mutex};
 
 use sparse_index_core::{
-    Day, EventTime,
+    Day, EventTime, lock,
     manifest::DataFile,
     raw::{self, RawEvent},
 };
 use sparse_index_generation::sha256;
 use sparse_index_ingest::{Batch, Role, cells::IdColumn};
 
-use crate::{BuildError, Options, lock};
+use crate::{BuildError, Options};
 
 pub(crate) const MAX_EVENTS: usize = 1_000_000;
 /// The largest file that a loader accepts.

@@ -2,24 +2,15 @@
 
 mod commands;
 mod durations;
-mod index;
-mod inputs;
-mod live;
 mod output;
-mod remembered;
 mod rows;
 mod server;
 
 use std::{io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
-use commands::{
-    activate, build, count, demo, inspect, journeys, partitions, query, redrive, serve, status,
-};
-use sparse_index_build::BuildError;
-use sparse_index_ingest::Error as InputError;
-use sparse_index_proxy::UpstreamError;
-use sparse_index_service::query::QueryError;
+use commands::{activate, build, count, demo, inspect, paths, query, serve, status};
+use sparse_index_core::query::QueryError;
 
 /// Queries and builds make many small allocations, on several threads.
 #[global_allocator]
@@ -42,13 +33,13 @@ enum Command {
     /// Count the distinct users who pass some filters
     Count(count::Args),
     /// Count the users who did some events in order
-    Funnel(journeys::FunnelArgs),
+    Funnel(paths::FunnelArgs),
     /// Show what users did straight after some events
-    Next(journeys::NextArgs),
+    Next(paths::NextArgs),
     /// Count the users whose events follow a pattern
-    Match(journeys::MatchArgs),
+    Match(paths::MatchArgs),
     /// Sum the values of the users who pass some filters, or whose events began some way
-    Values(journeys::ValuesArgs),
+    Values(paths::ValuesArgs),
     /// Answer JSON requests, one a line
     Query(query::Args),
     /// Serve the HTTP API
@@ -64,12 +55,15 @@ enum Command {
     /// Let a stack's scheduled builds go live again after a rollback
     Resume(activate::IndexArgs),
     /// Send the batches that a stack's stream gave up on through its function again
-    Redrive(redrive::Args),
+    #[cfg(feature = "aws")]
+    Redrive(commands::redrive::Args),
     /// Find the partitions of a lake that hold one key's rows
     #[command(subcommand)]
-    Partitions(partitions::Command),
+    #[cfg(feature = "partitions")]
+    Partitions(commands::partitions::Command),
     /// Stand in front of Trino, and add partition filters to its queries
-    Proxy(partitions::proxy::Args),
+    #[cfg(feature = "partitions")]
+    Proxy(commands::partitions::proxy::Args),
 }
 
 #[tokio::main]
@@ -79,10 +73,10 @@ async fn main() -> ExitCode {
         Command::Demo(args) => demo::run(args).await,
         Command::Build(args) => build::run(*args).await,
         Command::Count(args) => count::run(args).await,
-        Command::Funnel(args) => journeys::funnel(args).await,
-        Command::Next(args) => journeys::next(args).await,
-        Command::Match(args) => journeys::matching(args).await,
-        Command::Values(args) => journeys::values(args).await,
+        Command::Funnel(args) => paths::funnel(args).await,
+        Command::Next(args) => paths::next(args).await,
+        Command::Match(args) => paths::matching(args).await,
+        Command::Values(args) => paths::values(args).await,
         Command::Query(args) => query::run(args).await,
         Command::Serve(args) => serve::run(args).await,
         Command::Inspect(args) => inspect::run(args).await,
@@ -90,9 +84,12 @@ async fn main() -> ExitCode {
         Command::Activate(args) => activate::run(args).await,
         Command::Rollback(args) => activate::rollback(args).await,
         Command::Resume(args) => activate::resume(args).await,
-        Command::Redrive(args) => redrive::run(args).await,
-        Command::Partitions(command) => partitions::run(command).await,
-        Command::Proxy(args) => partitions::proxy::run(args).await,
+        #[cfg(feature = "aws")]
+        Command::Redrive(args) => commands::redrive::run(args).await,
+        #[cfg(feature = "partitions")]
+        Command::Partitions(command) => commands::partitions::run(command).await,
+        #[cfg(feature = "partitions")]
+        Command::Proxy(args) => commands::partitions::proxy::run(args).await,
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -100,17 +97,18 @@ async fn main() -> ExitCode {
         Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             output::note(format_args!("error: {error:#}"));
-            let is_wrong_call = matches!(error.downcast_ref(), Some(QueryError::Invalid(_)))
-                || matches!(
-                    error.downcast_ref(),
-                    Some(BuildError::Options(_) | BuildError::Input(InputError::Options(_)))
-                )
-                || matches!(error.downcast_ref(), Some(InputError::Options(_)))
-                || matches!(error.downcast_ref(), Some(sparse_index_partitions::Error::Invalid(_)))
-                || matches!(error.downcast_ref(), Some(UpstreamError::Url));
-            ExitCode::from(if is_wrong_call { 2 } else { 1 })
+            ExitCode::from(if is_wrong_call(&error) { 2 } else { 1 })
         }
     }
+}
+
+fn is_wrong_call(error: &anyhow::Error) -> bool {
+    #[cfg(feature = "partitions")]
+    if commands::partitions::is_wrong_call(error) {
+        return true;
+    }
+    matches!(error.downcast_ref(), Some(QueryError::Invalid(_)))
+        || error.downcast_ref().is_some_and(sparse_index_update::Error::is_wrong_call)
 }
 
 fn is_broken_pipe(error: &anyhow::Error) -> bool {

@@ -10,7 +10,11 @@ use bytesize::ByteSize;
 use comfy_table::{CellAlignment, Table, presets};
 use indicatif::HumanCount;
 use serde::Serialize;
-use sparse_index_core::manifest::{Extras, Summary, Totals};
+use serde_json::{Map, Value};
+use sparse_index_core::{
+    layers::Layer,
+    manifest::{Summary, Totals},
+};
 use tracing_subscriber::{
     filter::{LevelFilter, Targets},
     fmt::format::debug_fn,
@@ -129,7 +133,7 @@ pub fn sparsity(sets: u64, users: u64) -> String {
 
 /// What a generation covers and holds.
 pub fn summary_fields(summary: &Summary) -> Vec<(&'static str, String)> {
-    let Summary { generation, as_of, horizon_days, timezone, totals, extras, .. } = summary;
+    let Summary { generation, as_of, horizon_days, timezone, totals, .. } = summary;
     let &Totals { tenants, users, sets, rows } = totals;
     let mut fields = vec![
         ("Generation", generation.to_string()),
@@ -139,13 +143,29 @@ pub fn summary_fields(summary: &Summary) -> Vec<(&'static str, String)> {
         ("Event sets", format!("{} ({} per 100 users)", number(sets), sparsity(sets, users))),
         ("Index rows", number(rows)),
     ];
-    if let Some(Extras { as_of, count_up_to, path_windows, has_values, .. }) = extras {
-        let windows = Vec::from_iter(path_windows.iter().map(u16::to_string)).join(", ");
-        let values = if *has_values { ", with values" } else { "" };
-        let repeats = format!("up to {count_up_to} times, as of {as_of}");
-        fields.extend((*count_up_to > 1).then_some(("Repeats", repeats)));
-        let paths = format!("of {windows} days{values}, as of {as_of}");
-        fields.extend((!windows.is_empty()).then_some(("Paths", paths)));
-    }
+    fields.extend(Layer::ALL.iter().filter_map(|layer| layer.describe(summary)));
     fields
+}
+
+/// Options as they would be typed.
+pub fn as_flags(options: &Map<String, Value>) -> String {
+    let word = |value: &Value| match value.as_str() {
+        Some(text)
+            if text.chars().all(|it| it.is_alphanumeric() || "_./-".contains(it))
+                && !text.is_empty() =>
+        {
+            text.to_owned()
+        }
+        Some(text) => format!("'{}'", text.replace('\'', r"'\''")),
+        None => value.to_string(),
+    };
+    let flags = options.iter().flat_map(|(name, value)| match value {
+        Value::Bool(_) => vec![format!("--{name}")],
+        Value::Array(days) if days.iter().all(Value::is_number) => {
+            vec![format!("--{name} {}", Vec::from_iter(days.iter().map(word)).join(","))]
+        }
+        Value::Array(each) => each.iter().map(|it| format!("--{name} {}", word(it))).collect(),
+        _ => vec![format!("--{name} {}", word(value))],
+    });
+    Vec::from_iter(flags).join(" ")
 }

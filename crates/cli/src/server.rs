@@ -25,7 +25,7 @@ const MAX_CONNECTIONS: usize = 4_096;
 const MAX_ARRIVING_BYTES: usize = 256 << 20;
 
 #[derive(clap::Args)]
-pub struct Patience {
+pub struct ClientLimits {
     /// Close a connection that is idle, sends a body or leaves its answer unread for so long
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = durations::positive)]
     client_timeout: Duration,
@@ -40,8 +40,8 @@ pub async fn bind(address: &str) -> Result<TcpListener> {
     Ok(listener)
 }
 
-pub async fn run(mut listener: TcpListener, router: Router, patience: &Patience) -> Result<()> {
-    let (patience, room) = (patience.client_timeout, Arc::new(Semaphore::new(MAX_ARRIVING_BYTES)));
+pub async fn run(mut listener: TcpListener, router: Router, limits: &ClientLimits) -> Result<()> {
+    let (patience, room) = (limits.client_timeout, Arc::new(Semaphore::new(MAX_ARRIVING_BYTES)));
     let router = router.layer(middleware::map_request(move |request: Request| {
         std::future::ready(request.map(|body| bounded(body, patience, room.clone())))
     }));

@@ -22,7 +22,7 @@ impl Amount {
     /// The digits after the point that are kept.
     pub const DECIMALS: u32 = 12;
     /// The most digits before the point, so that the sum of 10^11 values fits in 38 digits.
-    pub const WHOLE_DIGITS: u32 = 15;
+    pub(crate) const WHOLE_DIGITS: u32 = 15;
 
     /// The nearest float.
     pub fn to_f64(self) -> f64 {

@@ -1,12 +1,14 @@
 use std::{fmt, str::FromStr};
 
 use jiff::{SignedDuration, civil::Date};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 
 const EPOCH: Date = Date::constant(1970, 1, 1);
 
 /// A calendar day in the index's time zone, as days since 1970-01-01. Written `YYYY-MM-DD`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
+#[schemars(with = "String", inline, description = "", extend("format" = "date"))]
 pub struct Day(pub i32);
 
 impl Day {
@@ -16,7 +18,7 @@ impl Day {
     }
 
     /// The length of the window from `start` through this day. Not positive if `start` is later.
-    pub fn window_length(self, start: Day) -> i64 {
+    pub(crate) fn window_length(self, start: Day) -> i64 {
         i64::from(self.0) - i64::from(start.0) + 1
     }
 

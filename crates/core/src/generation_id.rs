@@ -1,6 +1,7 @@
 use std::{fmt, str::FromStr};
 
 use jiff::{Timestamp, civil::DateTime, tz::Offset};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const TIME_FORMAT: &str = "%Y%m%dT%H%M%S%.3fZ";
@@ -10,8 +11,11 @@ const TIME_FORMAT: &str = "%Y%m%dT%H%M%S%.3fZ";
 ///
 /// A fold of the journal adds its own time to the id of a build, and so joins that build's family.
 /// It outranks the family's earlier folds, but no build that began later, however long that takes.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(try_from = "String", into = "String")]
+#[schemars(with = "String", inline, description = "")]
 pub struct GenerationId {
     text: String,
     started: Timestamp,

@@ -1,4 +1,4 @@
-//! The sparse index itself, with no I/O.
+//! The index itself, with no I/O: [requests](query), the [layers] that answer them, and their formats.
 //!
 //! A tenant's users collapse into *rows*: on this day, looking back, so many users gained or left
 //! this event set. The users who pass a filter in a window are the sum of the rows in the window
@@ -26,18 +26,21 @@ mod day;
 mod delta;
 mod event_set;
 mod generation_id;
+pub mod hive;
 mod index;
+pub mod layers;
 pub mod limits;
 pub mod manifest;
 pub mod page;
-pub mod paths;
+mod panics;
 mod predicate;
+pub mod query;
 pub mod raw;
-pub mod repeats;
 mod row_sum;
 mod rows;
 mod set_list;
 pub mod similar;
+mod store_error;
 mod tally;
 mod time;
 mod unknown_fields;
@@ -49,11 +52,13 @@ pub use delta::Delta;
 pub use event_set::{EventId, EventSet};
 pub use generation_id::{GenerationId, InvalidGenerationId};
 pub use index::{Audience, TenantIndex};
+pub use panics::{guarded, lock};
 pub use predicate::Predicate;
 pub use rows::{InvalidRows, Row, TenantRows};
 pub use set_list::{SetList, SetRef};
+pub use store_error::{StoreError, error_chain};
 pub use tally::Tally;
-pub use time::{Calendar, EventTime};
+pub use time::{Calendar, EventTime, TimestampSchema};
 pub use unknown_fields::unknown_field;
 pub use user_state::UserState;
 

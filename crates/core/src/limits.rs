@@ -1,4 +1,4 @@
-//! What an index may hold. `docs/build.md` states the same figures for users.
+//! What an index may hold. `docs/reference/limits.md` states the same figures for users.
 
 /// Days in the longest window.
 pub const MAX_HORIZON_DAYS: u16 = 3_660;
@@ -7,13 +7,13 @@ pub const MAX_HORIZON_DAYS: u16 = 3_660;
 pub const MAX_NAME_BYTES: usize = 1_000;
 
 /// Event names in one tenant.
-pub const MAX_TENANT_EVENTS: usize = 100_000;
+pub(crate) const MAX_TENANT_EVENTS: usize = 100_000;
 
 /// Rows in one tenant, which a query holds in memory together.
-pub const MAX_TENANT_ROWS: usize = 20_000_000;
+pub(crate) const MAX_TENANT_ROWS: usize = 20_000_000;
 
 /// Users in one tenant, so that counts can be summed in 32-bit lanes.
-pub const MAX_TENANT_USERS: i64 = i32::MAX as i64;
+pub(crate) const MAX_TENANT_USERS: i64 = i32::MAX as i64;
 
 /// The most times that an event is counted.
 pub const MAX_COUNT_UP_TO: u8 = 32;

@@ -3,12 +3,12 @@
 use std::{borrow::Cow, collections::BTreeMap};
 
 use jiff::{Timestamp, tz::TimeZone};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Day, GenerationId, TenantRows,
+    Day, GenerationId, TenantRows, TimestampSchema,
     limits::{MAX_COUNT_UP_TO, MAX_HORIZON_DAYS, MAX_PATH_WINDOWS},
-    page::Layer,
     similar, unknown_field,
 };
 
@@ -19,7 +19,7 @@ pub const FORMAT: u32 = 1;
 pub const FILE_NAME: &str = "manifest.json";
 
 /// What a generation covers and holds.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Summary {
     /// The generation's name.
     pub generation: GenerationId,
@@ -30,6 +30,7 @@ pub struct Summary {
     /// The IANA time zone in which days begin.
     pub timezone: String,
     /// Every event that reached the source before this moment is in the build.
+    #[schemars(with = "Option<TimestampSchema>")]
     pub complete_until: Option<Timestamp>,
     /// Sums over all tenants.
     pub totals: Totals,
@@ -39,7 +40,7 @@ pub struct Summary {
     /// Its repeats and paths, if it has any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extras: Option<Extras>,
-    /// Whether its names and ids are in their [common spelling](similar).
+    /// Whether its names and ids are stored in one spelling, as with `--merge-similar-names`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub merges_similar_names: bool,
 }
@@ -59,7 +60,7 @@ pub struct Recipe {
 ///
 /// Adding an event twice would change these, so only a full build makes them. An incremental one
 /// carries them forward as they are, with their own days.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Extras {
     /// The full build that made them.
     pub built_by: GenerationId,
@@ -68,8 +69,10 @@ pub struct Extras {
     /// The length of the longest window for repeats.
     pub horizon_days: u16,
     /// The most times that an event is counted; 1 without repeats.
+    #[schemars(range(min = 1))]
     pub count_up_to: u8,
     /// The lengths of the windows that have paths, ascending.
+    #[schemars(inner(range(min = 1)))]
     pub path_windows: Vec<u16>,
     /// Whether those have values.
     pub has_values: bool,
@@ -78,7 +81,7 @@ pub struct Extras {
 }
 
 /// How a generation came about.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Origin {
     /// A schedule started it, so it must not undo a rollback.
@@ -100,9 +103,10 @@ impl Origin {
 /// A generation has all that a journal was given before some moment.
 ///
 /// That does not make it complete until then: a lagging shard journals old events later.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Folded {
     /// The moment.
+    #[schemars(with = "TimestampSchema")]
     pub until: Timestamp,
     /// The CRC-32 of the id of the journal's source.
     source: u32,
@@ -116,6 +120,13 @@ impl Folded {
 }
 
 impl Summary {
+    /// The sums over all layers that the index tables hold.
+    pub fn table_totals(&self) -> Totals {
+        let mut totals = self.totals;
+        self.extras.iter().for_each(|extras| totals += extras.totals);
+        totals
+    }
+
     /// The first day of the longest window.
     pub fn first_day(&self) -> Day {
         self.as_of.window_start(self.horizon_days)
@@ -144,7 +155,7 @@ impl Summary {
 }
 
 /// Sums over tenants.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Totals {
     /// Tenants with an event within the horizon.
     pub tenants: u64,
@@ -166,12 +177,10 @@ impl std::ops::AddAssign for Totals {
 }
 
 impl Totals {
-    /// Adds one tenant.
-    pub fn add(&mut self, tenant: &TenantRows) {
-        self.tenants += 1;
-        self.users += tenant.users();
-        self.sets += tenant.sets().len() as u64;
-        self.rows += tenant.rows().len() as u64;
+    /// Those of one tenant.
+    pub fn of(tenant: &TenantRows) -> Totals {
+        let (sets, rows) = (tenant.sets().len() as u64, tenant.rows().len() as u64);
+        Totals { tenants: 1, users: tenant.users(), sets, rows }
     }
 }
 
@@ -298,14 +307,27 @@ impl Manifest {
         })
     }
 
-    /// Every data file.
-    pub fn files(&self) -> impl Iterator<Item = &DataFile> {
-        [&self.sets, &self.users, &self.waiting, &self.repeats, &self.paths].into_iter().flatten()
+    /// The data files, by their folder.
+    pub fn folders(&self) -> [(&'static str, &[DataFile]); 5] {
+        let Manifest { sets, users, waiting, repeats, paths, .. } = self;
+        [
+            ("sets", sets),
+            ("users", users),
+            ("waiting", waiting),
+            ("repeats", repeats),
+            ("paths", paths),
+        ]
     }
 
-    /// The files that a layer's pages are made from.
-    pub fn files_of(&self, layer: Layer) -> &[DataFile] {
-        [&self.sets, &self.repeats, &self.paths][layer as usize]
+    /// Every data file.
+    pub fn files(&self) -> impl Iterator<Item = &DataFile> {
+        self.folders().into_iter().flat_map(|(_, files)| files)
+    }
+
+    /// Takes over the layers that an incremental build leaves as they are in its `base`.
+    pub fn carry_forward(&mut self, base: &Manifest) {
+        self.summary.extras = base.summary.extras.clone();
+        (self.repeats, self.paths) = (base.repeats.clone(), base.paths.clone());
     }
 
     fn has_sound_extras(&self) -> bool {

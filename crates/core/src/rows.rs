@@ -1,7 +1,7 @@
 use crate::{
     Day, SetList, SetRef,
+    layers::repeats::LABEL_BYTES,
     limits::{MAX_NAME_BYTES, MAX_TENANT_EVENTS, MAX_TENANT_ROWS, MAX_TENANT_USERS},
-    repeats::LABEL_BYTES,
 };
 
 /// When a window grows to include `day`, the users of `set` change by `users`.

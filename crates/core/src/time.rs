@@ -4,6 +4,7 @@ use jiff::{
     Timestamp,
     tz::{Offset, TimeZone},
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Day;
@@ -19,6 +20,11 @@ pub enum EventTime {
     /// A date, or a time with no offset: it is on this day in every zone.
     Date(Day),
 }
+
+/// Stands for a `Timestamp` in a JSON Schema.
+#[derive(JsonSchema)]
+#[schemars(with = "String", inline, description = "", extend("format" = "date-time"))]
+pub struct TimestampSchema;
 
 /// The days of one time zone.
 #[derive(Clone, Debug)]

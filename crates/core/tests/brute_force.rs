@@ -7,7 +7,7 @@ use std::{
 };
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use sparse_index_core::{Day, Predicate, Tally, TenantIndex, TenantRows, page};
+use sparse_index_core::{Day, Predicate, Tally, TenantIndex, TenantRows, layers::sets};
 
 /// A user, an event and a day.
 type Event = (u16, u8, i32);
@@ -116,8 +116,8 @@ proptest! {
 
     #[test]
     fn every_window_equals_a_scan(events in events(), filter in filter()) {
-        let pages = page::pack("tenant", 30, &tally(&events)).unwrap();
-        let index = TenantIndex::new(page::unpack(&pages).unwrap());
+        let pages = sets::pack("tenant", 30, &tally(&events)).unwrap();
+        let index = TenantIndex::new(sets::unpack(&pages).unwrap());
         let audience = index.select(&filter.compile(&index), Day(-6));
         for start in -6..=25 {
             let users = scan(&events, &filter, start);

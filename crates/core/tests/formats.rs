@@ -3,6 +3,7 @@
 
 use sparse_index_core::{
     Day, EventSet, GenerationId, InvalidRows, Tally, TenantRows,
+    layers::sets,
     manifest::{InvalidManifest, Manifest},
     page::{self, Body, PAGE_BYTES, PageError},
 };
@@ -27,7 +28,7 @@ fn dense_tenant() -> TenantRows {
 
 #[test]
 fn pages_have_the_documented_bytes() {
-    let pages = page::pack("a:b", 180, &small_tenant()).unwrap();
+    let pages = sets::pack("a:b", 180, &small_tenant()).unwrap();
     let keys: Vec<_> = pages.iter().map(|page| page.key.partition.as_str()).collect();
     assert_eq!(
         keys,
@@ -52,7 +53,7 @@ fn events_past_the_64th_have_the_documented_bytes() {
     let mut tally = Tally::default();
     let events: Vec<_> = (0..200).map(|n| tally.event_id(&format!("{n:03}"))).collect();
     tally.add_user(&mut [(events[1], Day(3)), (events[199], Day(2)), (events[64], Day(2))]);
-    let pages = page::pack("t", 180, &tally.finish().unwrap()).unwrap();
+    let pages = sets::pack("t", 180, &tally.finish().unwrap()).unwrap();
     let Body::EventListWithFrequency { event_list, .. } = &pages[2].body else { unreachable!() };
     let (masks, wide) = ([2, 0b10, 0b10], [1, 1, 2, 64, 199, 1]);
     assert_eq!(*event_list, [&masks[..], &wide].concat());
@@ -61,13 +62,13 @@ fn events_past_the_64th_have_the_documented_bytes() {
 #[test]
 fn a_large_tenant_spans_pages_and_needs_each_of_them() {
     let tenant = dense_tenant();
-    let pages = page::pack("t", 180, &tenant).unwrap();
+    let pages = sets::pack("t", 180, &tenant).unwrap();
     assert!(pages.iter().all(|page| page.packed_bytes() <= PAGE_BYTES + 8));
-    assert_eq!(page::unpack(&pages).unwrap(), tenant);
+    assert_eq!(sets::unpack(&pages).unwrap(), tenant);
 
-    let mut keys = page::further_keys("t", 180, &pages[0]).unwrap();
+    let mut keys = sets::further_keys(&pages[0]).unwrap();
     assert!(keys.len() >= 2);
-    keys.extend(page::first_keys("t", 180));
+    keys.extend(sets::first_keys("t", 180));
     keys.sort();
     let mut written: Vec<_> = pages.iter().map(|page| page.key.clone()).collect();
     written.sort();
@@ -76,17 +77,17 @@ fn a_large_tenant_spans_pages_and_needs_each_of_them() {
     for lost in 0..pages.len() {
         let mut rest = pages.clone();
         rest.remove(lost);
-        assert!(page::unpack(&rest).is_err(), "page {lost} was not missed");
+        assert!(sets::unpack(&rest).is_err(), "page {lost} was not missed");
     }
 }
 
 #[test]
 fn a_changed_page_is_refused() {
-    let pages = page::pack("t", 180, &small_tenant()).unwrap();
+    let pages = sets::pack("t", 180, &small_tenant()).unwrap();
     let unpack_changed = |change: fn(&mut page::Page)| {
         let mut pages = pages.clone();
         change(&mut pages[2]);
-        page::unpack(&pages).unwrap_err()
+        sets::unpack(&pages).unwrap_err()
     };
     assert_eq!(unpack_changed(|page| page.format = 2), PageError::UnknownFormat(2));
     assert!(matches!(unpack_changed(|page| page.key.partition.push('0')), PageError::Checksum(_)));

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use proptest::{prelude::*, test_runner::RngSeed};
 use sparse_index_core::{
     Amount, InvalidAmount, Values,
-    page::{self, Body},
-    paths::{Group, InvalidPattern, Kind, PathTally, Pattern, TrieBuilder},
+    layers::paths::{self, Group, InvalidPattern, Kind, PathTally, Pattern, TrieBuilder},
+    page::Body,
 };
 
 /// The users of each distinct path at the longest length, of 16 and its halves, that fits.
@@ -67,13 +67,13 @@ fn a_trie_has_the_documented_bytes() {
     builder.add(Kind::Cut, ["b", "a"].into_iter(), group).unwrap();
     builder.add(Kind::Set, ["b", "a"].into_iter(), group).unwrap();
     let trie = builder.finish().unwrap();
-    let pages = page::pack_paths("t:1", 7, &trie).unwrap();
+    let pages = paths::pack("t:1", 7, &trie).unwrap();
     let (names, nodes) = ([2, 1, b'a', 1, b'b'], [2, 1, 1, 0, 0, 0, 2, 0, 3]);
     let values = [1, 4, 1, 4, 4];
     let bytes = [&names[..], &nodes, &[1, 1], &values, &[1, 2, 0, 1, 3], &values].concat();
     assert_eq!(pages[0].key.partition, "Paths:t:1:7");
     assert_eq!(pages[0].body, Body::Slice { pages: 1, bytes });
-    assert_eq!(page::unpack_paths(&pages).unwrap(), trie);
+    assert_eq!(paths::unpack(&pages).unwrap(), trie);
 }
 
 #[test]

@@ -32,7 +32,7 @@ pub use mapping::{InvalidItem, InvalidMapping, Mapping};
 pub use preset::Preset;
 pub use preview::{SampleRow, first_rows};
 pub use read::{Batch, Chunk, Chunks, Findings, Reader};
-pub use role::Role;
+pub use role::{ByRole, Role};
 pub use rules::Rules;
 pub use settings::Settings;
 pub use skips::{Skipped, Skips};

@@ -42,16 +42,15 @@ impl<'a> LineReader<'a> {
             return Err(mismatch.lines(Header::of_text(&names, &[]), wanted).join("; "));
         }
         let cells = self.rows.cells(chosen)?;
-        let text =
-            |role: Role| id_text(&cells[role as usize], role, rules).map_err(|it| (role, it));
+        let text = |role: Role| id_text(&cells[role], role, rules).map_err(|it| (role, it));
         let event = || {
             let (tenant, user, name) = (text(Role::Tenant)?, text(Role::User)?, text(Role::Event)?);
             let time = event_time(text(Role::Time)?, rules).map_err(|flaw| (Role::Time, flaw))?;
             let [tenant, user, name] = [tenant, user, name].map(str::to_owned);
             Ok(RawEvent { tenant, user, name, time, arrived: None })
         };
-        let outcome = event()
-            .map_err(|(role, flaw): (Role, Flaw)| (role, flaw, cells[role as usize].to_string()));
+        let outcome =
+            event().map_err(|(role, flaw): (Role, Flaw)| (role, flaw, cells[role].to_string()));
         outcome.map_err(|(role, flaw, cell)| {
             let names = each_slot(chosen & wanted.of_role(role)).map(|slot| self.rows.name(slot));
             flaw.describe(&Vec::from_iter(names).join(" or "), &cell)

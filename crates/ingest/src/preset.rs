@@ -49,7 +49,7 @@ impl Preset {
             ],
             Preset::Ga4 => [&["user_pseudo_id", "user_id"], &["event_name"], &["event_timestamp"]],
         };
-        [&[], user, event, time, &[], &[]][role as usize]
+        [&[], user, event, time].get(role.position()).copied().unwrap_or_default()
     }
 
     /// A column by which its export can be told from others.

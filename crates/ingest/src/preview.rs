@@ -40,7 +40,7 @@ pub fn first_rows(inputs: &[InputFile], reader: &Reader) -> Result<Vec<SampleRow
 fn sample(batch: &Batch<'_>) -> Result<Vec<SampleRow>, Error> {
     let (tenants, users, events) =
         (batch.ids(Role::Tenant)?, batch.ids(Role::User)?, batch.ids(Role::Event)?);
-    let days = cells::days(&batch.columns[Role::Time as usize], batch.rules);
+    let days = cells::days(&batch.columns[Role::Time], batch.rules);
     let days = days.map_err(batch.unusable(Role::Time))?.into_iter().take(SAMPLE_ROWS);
     let rows = days.enumerate().map(|(row, day)| {
         let text = |column: &IdColumn<'_>| column.get(row).ok().map(str::to_owned);

@@ -1,7 +1,10 @@
-use std::fmt;
+use std::{
+    fmt,
+    ops::{Index, IndexMut},
+};
 
 /// What a column or an attribute is needed for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     /// Whose user it is.
     Tenant,
@@ -15,29 +18,116 @@ pub enum Role {
     Value,
     /// What comes first among events with equal times, if a column says.
     Order,
+    /// The column at this position of [`Settings::further`](crate::Settings::further).
+    Further(u8),
 }
 
 impl Role {
     /// Those that every event has.
     pub const NEEDED: [Role; 4] = [Role::Tenant, Role::User, Role::Event, Role::Time];
-    /// In the order of every array that has one entry for each.
-    pub const ALL: [Role; 6] =
+    /// Those that have options of their own.
+    pub(crate) const FIXED: [Role; 6] =
         [Role::Tenant, Role::User, Role::Event, Role::Time, Role::Value, Role::Order];
 
     /// The names to look for, in this order, unless one is given.
-    pub fn usual_names(self) -> &'static [&'static str] {
+    pub(crate) fn usual_names(self) -> &'static [&'static str] {
         match self {
             Role::Tenant => &["advertiser_id", "tenant_id", "tenant"],
             Role::User => &["user_id"],
             Role::Event => &["event_name", "event_type", "event"],
             Role::Time => &["event_time", "event_timestamp", "timestamp", "event_date", "dt"],
-            Role::Value | Role::Order => &[],
+            Role::Value | Role::Order | Role::Further(_) => &[],
+        }
+    }
+
+    /// Its place in a [`ByRole`].
+    #[inline(always)]
+    pub(crate) fn position(self) -> usize {
+        match self {
+            Role::Tenant => 0,
+            Role::User => 1,
+            Role::Event => 2,
+            Role::Time => 3,
+            Role::Value => 4,
+            Role::Order => 5,
+            Role::Further(at) => Role::FIXED.len() + usize::from(at),
         }
     }
 }
 
 impl fmt::Display for Role {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["tenant", "user", "event", "time", "value", "order"][*self as usize])
+        let names = ["tenant", "user", "event", "time", "value", "order"];
+        f.write_str(names.get(self.position()).unwrap_or(&"further"))
+    }
+}
+
+/// One value for each role of a row. Without further columns it allocates nothing.
+#[derive(Clone, Debug, Default)]
+pub struct ByRole<T> {
+    fixed: [T; Role::FIXED.len()],
+    further: Vec<T>,
+}
+
+impl<T> ByRole<T> {
+    #[inline(always)]
+    pub(crate) fn new(further: usize, mut value: impl FnMut(Role) -> T) -> ByRole<T> {
+        let fixed = Role::FIXED.map(&mut value);
+        ByRole { fixed, further: (0..further as u8).map(Role::Further).map(value).collect() }
+    }
+
+    /// A default for each of the same roles.
+    #[inline(always)]
+    pub(crate) fn blank<U: Default>(&self) -> ByRole<U> {
+        let mut blank = ByRole::default();
+        blank.further.resize_with(self.further.len(), U::default);
+        blank
+    }
+
+    pub(crate) fn map<U>(self, mut change: impl FnMut(T) -> U) -> ByRole<U> {
+        let fixed = self.fixed.map(&mut change);
+        ByRole { fixed, further: self.further.into_iter().map(change).collect() }
+    }
+
+    pub(crate) fn roles(&self) -> impl Iterator<Item = Role> + use<T> {
+        Role::FIXED.into_iter().chain((0..self.further.len() as u8).map(Role::Further))
+    }
+
+    #[inline(always)]
+    pub(crate) fn values(&self) -> impl Iterator<Item = &T> {
+        self.fixed.iter().chain(&self.further)
+    }
+
+    /// Pairs the values with those of `other`.
+    #[inline(always)]
+    pub(crate) fn zip_mut<'o, U>(
+        &mut self,
+        other: &'o ByRole<U>,
+        mut each: impl FnMut(&mut T, &'o U),
+    ) {
+        self.fixed.iter_mut().zip(&other.fixed).for_each(|(own, other)| each(own, other));
+        self.further.iter_mut().zip(&other.further).for_each(|(own, other)| each(own, other));
+    }
+}
+
+impl<T> Index<Role> for ByRole<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, role: Role) -> &T {
+        match role {
+            Role::Further(at) => &self.further[usize::from(at)],
+            fixed => &self.fixed[fixed.position()],
+        }
+    }
+}
+
+impl<T> IndexMut<Role> for ByRole<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, role: Role) -> &mut T {
+        match role {
+            Role::Further(at) => &mut self.further[usize::from(at)],
+            fixed => &mut self.fixed[fixed.position()],
+        }
     }
 }

@@ -26,6 +26,9 @@ pub struct Settings {
     pub value_column: Vec<String>,
     /// Those of whole numbers which order events with equal times.
     pub order_column: Vec<String>,
+    /// Columns to carry along with each row, as [`Role::Further`]. A row may have no value there.
+    #[serde(skip)]
+    pub further: Vec<String>,
     /// A `strftime` pattern, `epoch-days` or `excel`, in place of the usual spellings.
     pub time_format: Option<String>,
     /// The IANA zone of times that have no offset, if it is not the index's.
@@ -73,6 +76,7 @@ impl Settings {
             time_column: list(self.time_column, earlier.time_column),
             value_column: list(self.value_column, earlier.value_column),
             order_column: list(self.order_column, earlier.order_column),
+            further: list(self.further, earlier.further),
             time_format: self.time_format.or(earlier.time_format),
             input_timezone: self.input_timezone.or(earlier.input_timezone),
             null_value: list(self.null_value, earlier.null_value),
@@ -96,6 +100,7 @@ impl Settings {
             no_tenant: self.no_tenant,
             value_column: self.value_column,
             order_column: self.order_column,
+            further: self.further,
             merge_similar_names: self.merge_similar_names,
             keep_similar_names: self.keep_similar_names,
             ..Settings::default()
@@ -103,7 +108,7 @@ impl Settings {
     }
 
     /// Whether rows have no tenant of their own. An export is that of one product.
-    pub fn has_no_tenant(&self) -> bool {
+    pub(crate) fn has_no_tenant(&self) -> bool {
         self.no_tenant || (self.preset.is_some() && self.tenant_column.is_empty())
     }
 
@@ -116,6 +121,7 @@ impl Settings {
             Role::Time => &self.time_column,
             Role::Value => &self.value_column,
             Role::Order => &self.order_column,
+            Role::Further(at) => self.further.get(at.into()..=at.into()).unwrap_or_default(),
         }
     }
 }

@@ -37,10 +37,10 @@ impl Skips {
         flaws: [Option<Flaw>; 6],
     ) -> Result<(), Error> {
         if let Some(null) = flaws.iter().position(|&flaw| flaw == Some(Flaw::Null)) {
-            *self.skipped.without(Role::ALL[null]) += 1;
+            *self.skipped.without(Role::FIXED[null]) += 1;
             return Ok(());
         }
-        let mut flawed = Role::ALL.into_iter().zip(flaws);
+        let mut flawed = Role::FIXED.into_iter().zip(flaws);
         let Some((role, flaw)) = flawed.find_map(|(role, flaw)| Some((role, flaw?))) else {
             return Ok(());
         };
@@ -111,7 +111,7 @@ impl Skipped {
     /// The rows whose cell for `role` is null or empty.
     pub(crate) fn without(&mut self, role: Role) -> &mut u64 {
         let Skipped { no_tenant, no_user, no_event, no_time, .. } = self;
-        [no_tenant, no_user, no_event, no_time][role as usize]
+        [no_tenant, no_user, no_event, no_time][role.position()]
     }
 
     fn by_cause(&mut self) -> [(&mut u64, &'static str); 8] {

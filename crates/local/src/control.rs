@@ -1,9 +1,10 @@
 use std::{fs, path::PathBuf};
 
 use async_trait::async_trait;
-use sparse_index_service::{
+use sparse_index_core::StoreError;
+use sparse_index_store::{
+    Control, Result,
     control::{ControlState, Slot},
-    store::{Control, Result, StoreError},
 };
 
 use crate::files::{self, Context};

@@ -6,7 +6,8 @@ use std::{
     path::Path,
 };
 
-use sparse_index_service::store::{Result, StoreError};
+use sparse_index_core::StoreError;
+use sparse_index_store::Result;
 
 pub(crate) trait Context<T> {
     fn context(self, verb: &str, path: &Path) -> Result<T>;

@@ -8,7 +8,7 @@ use std::{
 use async_trait::async_trait;
 use bytes::Bytes;
 use sparse_index_core::{GenerationId, manifest};
-use sparse_index_service::store::{Generations, Result};
+use sparse_index_store::{Generations, Result};
 
 use crate::files::{self, Context, if_present};
 

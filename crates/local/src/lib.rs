@@ -26,7 +26,7 @@ use std::{
 };
 
 pub use live::LiveFile;
-use sparse_index_service::store::{Result, Store};
+use sparse_index_store::{Result, Store};
 pub use staging::Staging;
 
 use crate::files::Context;

@@ -3,7 +3,7 @@ use std::{
     path::Path,
 };
 
-use sparse_index_service::store::Result;
+use sparse_index_store::Result;
 use tempfile::TempDir;
 
 use crate::files::{self, Context};

@@ -4,15 +4,15 @@ use std::{
     fs::File,
     io::{self, BufWriter, Read, Seek, SeekFrom, Write},
     path::Path,
-    sync::{Mutex, PoisonError},
+    sync::Mutex,
 };
 
 use serde::{Deserialize, Serialize};
 use sparse_index_core::{
-    GenerationId,
+    GenerationId, lock,
     page::{Page, PageKey},
 };
-use sparse_index_service::control::Slot;
+use sparse_index_store::control::Slot;
 
 /// Ends the file, and gives the version of this layout.
 const MAGIC: &[u8; 8] = b"SPIXTBL1";
@@ -114,7 +114,7 @@ impl TableReader {
             return Ok(None);
         };
         let (_, offset, length) = pages[position];
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = lock(&self.file);
         let bytes = read_at(&mut file, offset, length.into())?;
         drop(file);
         Ok(postcard::from_bytes::<Page>(&bytes).ok().filter(|page| page.key == *key))

@@ -2,15 +2,15 @@ use std::{
     fs::{self, File},
     io,
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use async_trait::async_trait;
-use sparse_index_core::page::{Page, PageKey};
-use sparse_index_service::{
-    control::Slot,
-    store::{Result, Tables},
+use sparse_index_core::{
+    lock,
+    page::{Page, PageKey},
 };
+use sparse_index_store::{Result, Tables, control::Slot};
 
 use crate::{
     files::{self, Context},
@@ -98,8 +98,4 @@ impl Tables for Files {
         };
         read().context("read", &self.path(slot))
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

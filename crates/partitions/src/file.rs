@@ -1,4 +1,4 @@
-//! The index's file. `docs/formats.md` gives the bytes.
+//! The index's file. `docs/internals/formats.md` gives the bytes.
 
 use std::{
     fs::{self, File},

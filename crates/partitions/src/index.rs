@@ -2,7 +2,9 @@ use std::{path::Path, sync::Arc};
 
 use foldhash::HashMap;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
+use sparse_index_core::TimestampSchema;
 
 use crate::{
     Definition, Error, FileProblem, Lake, TableName,
@@ -26,10 +28,11 @@ pub struct PartitionIndex {
 }
 
 /// The answer to a look-up. Partitions are given by their paths, in order.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Found<'a> {
     /// The index's table.
+    #[schemars(with = "String")]
     pub table: &'a TableName,
     /// Its key column.
     pub key: &'a str,
@@ -38,6 +41,7 @@ pub struct Found<'a> {
     /// Those that may hold any key by now.
     pub unsealed: Vec<&'a str>,
     /// Partitions that were made after this time are in neither list.
+    #[schemars(with = "TimestampSchema")]
     pub listed_at: Timestamp,
 }
 

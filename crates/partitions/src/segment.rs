@@ -1,4 +1,4 @@
-//! Keys in order, each with the ids of its partitions. `docs/formats.md` gives the bytes.
+//! Keys in order, each with the ids of its partitions. `docs/internals/formats.md` gives the bytes.
 //!
 //! A segment never changes, so an update costs only the keys of the partitions that it reads.
 

@@ -2,8 +2,7 @@
 
 use axum::{http::StatusCode, response::Response};
 use serde_json::json;
-
-use crate::routes::json_response;
+use sparse_index_service::http;
 
 /// A name and a number of Trino's `StandardErrorCode`, and its type.
 pub(crate) struct Code(&'static str, u32, &'static str);
@@ -31,5 +30,5 @@ pub(crate) fn failed_query(
         },
         "warnings": [],
     });
-    json_response(StatusCode::OK, &page)
+    http::json(StatusCode::OK, &page)
 }

@@ -9,9 +9,10 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use sparse_index_partitions::{PartitionIndex, Pruned, Rewritten, Session, rewrite};
-use sparse_index_service::Clock;
+use sparse_index_store::Clock;
 use tokio::{
     task::spawn_blocking,
     time::{Instant, timeout},
@@ -46,7 +47,7 @@ struct Loaded {
 }
 
 /// The SQL to run in place of a query, which may be the query itself.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Outcome {
     /// The text to run.

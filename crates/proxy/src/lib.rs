@@ -12,5 +12,5 @@ mod upstream;
 pub use forward::{Masks, proxy};
 pub use indexes::{IndexFile, Indexes, Outcome};
 pub use late_files::{LateFiles, OpenLake};
-pub use routes::routes;
+pub use routes::{document, routes};
 pub use upstream::{Upstream, UpstreamError};

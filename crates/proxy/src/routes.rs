@@ -6,26 +6,36 @@ use axum::{
     Router,
     body::{Body, to_bytes},
     extract::State,
-    http::{StatusCode, Uri, header},
+    http::{StatusCode, Uri},
     response::{IntoResponse, Response},
     routing::{get, post},
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
-use sparse_index_partitions::{PartitionIndex, Session, TableName};
-use sparse_index_service::query::QueryError;
+use sparse_index_core::query::{ErrorObject, QueryError};
+use sparse_index_partitions::{Found, PartitionIndex, Session, TableName};
+use sparse_index_service::http::{Failure, OpenApi, json};
 
-use crate::{Indexes, indexes::blocking};
+use crate::{Indexes, Outcome, indexes::blocking};
 
 const MAX_BODY_BYTES: usize = 4 << 20;
 
 /// The two routes, with no fallback.
 pub fn routes(indexes: Arc<Indexes>) -> Router {
-    let wrong_method = async || QueryError::MethodNotAllowed;
+    let wrong_method = async || Failure(QueryError::MethodNotAllowed);
     Router::new()
         .route("/v1/partitions", get(partitions).fallback(wrong_method))
         .route("/v1/rewrite", post(rewrite).fallback(wrong_method))
         .with_state(indexes)
+}
+
+/// Adds them to the OpenAPI document.
+pub fn document(api: &mut OpenApi) {
+    api.get::<Lookup, Found<'_>>(
+        "/v1/partitions",
+        "List the partitions that hold any of some keys",
+    );
+    api.post::<Query, Outcome>("/v1/rewrite", "Give the SQL to run in place of a query");
 }
 
 struct Refusal(StatusCode, &'static str, String);
@@ -44,42 +54,45 @@ impl Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let Refusal(status, code, message) = self;
-        json_response(status, &json!({"error": {"code": code, "message": message}}))
+        json(status, &ErrorObject::new(code, message))
     }
 }
 
-pub(crate) fn json_response(status: StatusCode, body: &Value) -> Response {
-    (status, [(header::CONTENT_TYPE, "application/json")], body.to_string()).into_response()
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Query {
+    sql: String,
+    /// The catalog that it will run in.
+    catalog: Option<String>,
+    /// The schema that it will run in.
+    schema: Option<String>,
 }
 
 async fn rewrite(State(indexes): State<Arc<Indexes>>, body: Body) -> Result<Response, Refusal> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Request {
-        sql: String,
-        catalog: Option<String>,
-        schema: Option<String>,
-    }
     let body = to_bytes(body, MAX_BODY_BYTES).await.map_err(|_| {
         let message = format!("the request is over {MAX_BODY_BYTES} bytes; run its SQL as it is");
         Refusal(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message)
     })?;
-    let Request { sql, catalog, schema } =
-        serde_json::from_slice(&body).map_err(Refusal::invalid)?;
+    let Query { sql, catalog, schema } = serde_json::from_slice(&body).map_err(Refusal::invalid)?;
     let outcome = indexes.rewrite(sql, &Session { catalog, schema }).await;
-    Ok(json_response(StatusCode::OK, &json!(outcome)))
+    Ok(json(StatusCode::OK, &outcome))
 }
 
 async fn partitions(State(indexes): State<Arc<Indexes>>, uri: Uri) -> Result<Response, Refusal> {
     let lookup = Lookup::parse(uri.query().unwrap_or(""))?;
     let answer = blocking(&indexes, move |indexes| lookup.answer(indexes)).await;
-    Ok(json_response(StatusCode::OK, &answer.ok_or_else(Refusal::internal)??))
+    answer.ok_or_else(Refusal::internal)?
 }
 
-#[derive(Default)]
+#[derive(Default, JsonSchema)]
 struct Lookup {
+    /// Needed where several indexes are served.
+    #[schemars(with = "Option<String>")]
     table: Option<TableName>,
+    /// The key's column, where the table has several indexes.
     key: Option<String>,
+    /// At least one key.
+    #[schemars(rename = "value")]
     values: Vec<String>,
 }
 
@@ -106,10 +119,10 @@ impl Lookup {
         Ok(lookup)
     }
 
-    fn answer(&self, indexes: &Indexes) -> Result<Value, Refusal> {
+    fn answer(&self, indexes: &Indexes) -> Result<Response, Refusal> {
         let index = self.choose(indexes)?;
         let found = index.lookup(self.values.iter().map(String::as_str));
-        Ok(json!(found.map_err(Refusal::invalid)?))
+        Ok(json(StatusCode::OK, &found.map_err(Refusal::invalid)?))
     }
 
     fn choose(&self, indexes: &Indexes) -> Result<Arc<PartitionIndex>, Refusal> {

@@ -6,9 +6,8 @@ use quick_cache::{
     OptionsBuilder, Weighter,
     sync::{Cache, DefaultLifecycle},
 };
-use sparse_index_core::TenantIndex;
-
-use crate::live::Names;
+use sparse_index_core::layers::Loaded;
+use sparse_index_store::live::Names;
 
 const TYPICAL_ENTRY_BYTES: u64 = 8 << 10;
 /// The estimate only sizes the cache's memory of what it has evicted.
@@ -21,9 +20,9 @@ pub trait MemoryBytes {
     fn memory_bytes(&self) -> usize;
 }
 
-impl MemoryBytes for Option<Arc<TenantIndex>> {
+impl MemoryBytes for Option<Loaded> {
     fn memory_bytes(&self) -> usize {
-        self.as_deref().map_or(0, TenantIndex::memory_bytes)
+        self.as_ref().map_or(0, Loaded::memory_bytes)
     }
 }
 

@@ -1,11 +1,12 @@
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
-use sparse_index_core::{GenerationId, manifest::Summary};
+use sparse_index_core::{GenerationId, TimestampSchema, manifest::Summary};
+use sparse_index_store::control::{ControlState, Refusal, Stage, Table};
 
-use crate::control::{ControlState, Refusal, Stage, Table};
-
-/// The control state as `status` and `GET /v1/status` show it.
-#[derive(Clone, Debug, Serialize)]
+/// The control state as `status` and `GET /v1/status` show it. A caller who is confined to some
+/// tenants sees only the required fields.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Status {
     /// What queries read.
     pub active: Option<Active>,
@@ -20,7 +21,7 @@ pub struct Status {
 }
 
 /// The active generation.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Active {
     /// What it covers.
     #[serde(flatten)]
@@ -28,6 +29,7 @@ pub struct Active {
     /// Where it is.
     pub table: Table,
     /// When it became active.
+    #[schemars(with = "TimestampSchema")]
     pub activated_at: Option<Timestamp>,
     /// Whether streamed events are added to it. Absent if the index has never been fed any.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -38,7 +40,7 @@ pub struct Active {
 }
 
 /// A generation that is being loaded.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Loading {
     /// Which one.
     pub generation: GenerationId,

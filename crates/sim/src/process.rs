@@ -4,10 +4,8 @@
 use std::{fmt, future::pending, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
-use sparse_index_service::{
-    Clock,
-    store::{Result, StoreError},
-};
+use sparse_index_core::StoreError;
+use sparse_index_store::{Clock, Result};
 use tokio::sync::{Notify, oneshot};
 
 use crate::{

@@ -9,7 +9,7 @@ use std::{
 
 use futures::FutureExt;
 use jiff::Timestamp;
-use sparse_index_service::store::ItemKey;
+use sparse_index_store::ItemKey;
 use sparse_index_testkit::{Memory, MemoryLive};
 use tokio::task::JoinHandle;
 

@@ -14,7 +14,7 @@ use sparse_index_core::{
     raw,
 };
 use sparse_index_generation::{SetsWriter, UsersWriter, sha256, write_manifest};
-use sparse_index_service::store::Store;
+use sparse_index_store::Store;
 
 use crate::{AS_OF, Event, HORIZON_DAYS, START};
 
@@ -29,6 +29,21 @@ pub fn generation_id(n: u32) -> GenerationId {
     GenerationId::new(START + SignedDuration::from_mins(i64::from(n) - 24 * 60), n)
 }
 
+/// That of a plain build with no users yet.
+pub fn summary(generation: GenerationId) -> Summary {
+    Summary {
+        generation,
+        as_of: AS_OF,
+        horizon_days: HORIZON_DAYS,
+        timezone: "UTC".to_owned(),
+        complete_until: None,
+        totals: Totals::default(),
+        origin: Default::default(),
+        extras: None,
+        merges_similar_names: false,
+    }
+}
+
 /// A generation in memory, with the events that it was made from.
 #[derive(Clone, Debug)]
 pub struct Build {
@@ -41,18 +56,7 @@ pub struct Build {
 impl Build {
     /// Builds `generation` as of [`AS_OF`], with a horizon of [`HORIZON_DAYS`].
     pub fn new(generation: GenerationId, events: Vec<Event>) -> Build {
-        let summary = Summary {
-            merges_similar_names: false,
-            generation,
-            as_of: AS_OF,
-            horizon_days: HORIZON_DAYS,
-            timezone: "UTC".to_owned(),
-            complete_until: None,
-            totals: Totals::default(),
-            origin: Default::default(),
-            extras: None,
-        };
-        Build::without_waiting(summary, events)
+        Build::without_waiting(summary(generation), events)
     }
 
     /// Builds what `summary` describes, and keeps the events after its as-of day as waiting.
@@ -124,7 +128,7 @@ impl Build {
     pub async fn upload(&self, store: &Store) {
         let folder = tempfile::tempdir().unwrap();
         self.write_to(folder.path());
-        sparse_index_activation::upload(&*store.generations, &self.manifest, folder.path())
+        sparse_index_update::activation::upload(&*store.generations, &self.manifest, folder.path())
             .await
             .unwrap();
     }
@@ -145,7 +149,7 @@ fn write_sets(folder: &Path, tenants: &[(&str, Users)], totals: &mut Totals) -> 
     let mut writer = SetsWriter::new(folder);
     for (tenant, users) in tenants {
         let rows = tally(users);
-        totals.add(&rows);
+        *totals += Totals::of(&rows);
         writer.push(tenant, &rows).unwrap();
     }
     writer.finish().unwrap().0

@@ -1,7 +1,7 @@
 use std::sync::{Arc, Mutex};
 
 use jiff::{SignedDuration, Timestamp};
-use sparse_index_service::Clock;
+use sparse_index_store::Clock;
 
 /// Where a [`ManualClock`] starts: noon on 2026-06-30, UTC.
 pub const START: Timestamp = Timestamp::constant(1_782_820_800, 0);

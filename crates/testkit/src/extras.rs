@@ -7,8 +7,10 @@ use std::{
 };
 
 use sparse_index_core::{
-    Amount, Day, Tally, Values, limits::MAX_PATH_EVENTS, manifest::Extras, paths::PathTally,
-    repeats,
+    Amount, Day, Tally, Values,
+    layers::{paths::PathTally, repeats},
+    limits::MAX_PATH_EVENTS,
+    manifest::Extras,
 };
 use sparse_index_generation::{PathsWriter, SetsWriter};
 

@@ -10,12 +10,12 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{FutureExt, future::BoxFuture};
 use sparse_index_core::{
-    GenerationId,
+    GenerationId, StoreError,
     page::{Page, PageKey},
 };
-use sparse_index_service::{
+use sparse_index_store::{
+    Control, Generations, Result, Store, Tables,
     control::{ControlState, Slot},
-    store::{Control, Generations, Result, Store, StoreError, Tables},
 };
 
 /// A method of the storage traits.

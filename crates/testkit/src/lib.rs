@@ -5,9 +5,12 @@
 //! - [`Build`] turns raw [`Event`]s into a generation, and answers requests by brute force.
 //! - [`LiveIndex`] takes streamed events, and its [`Meter`] counts what they would cost.
 //! - [`contract`] holds what every store must do.
+//! - With the feature `aws`, `aws` is a fake of the AWS calls that the project makes.
 
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a panic is how a test fails")]
 
+#[cfg(feature = "aws")]
+pub mod aws;
 mod build;
 mod clock;
 pub mod contract;
@@ -20,7 +23,7 @@ mod memory_live;
 mod meter;
 mod oracle;
 
-pub use build::{Build, generation_id};
+pub use build::{Build, generation_id, summary};
 pub use clock::{ManualClock, START};
 pub use events::{
     AS_OF, EVENT_NAMES, Event, HORIZON_DAYS, awkward_tenants, many_page_events, random_events,

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 use serde_json::Value;
-use sparse_index_activation::{DEFAULT_MAX_SHRINK_PERCENT, Run};
-use sparse_index_service::{
-    query::{Reader, ReaderOptions, Request},
-    store::{Source, Store},
+use sparse_index_core::query::Request;
+use sparse_index_service::query::{Reader, ReaderOptions};
+use sparse_index_store::{Source, Store};
+use sparse_index_update::{
+    activation::{DEFAULT_MAX_SHRINK_PERCENT, Run},
+    stream::{Stream, StreamOptions},
 };
-use sparse_index_stream::{Stream, StreamOptions};
 
 use crate::{Faults, Latency, ManualClock, Memory, MemoryLive, Meter};
 

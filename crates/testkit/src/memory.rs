@@ -11,12 +11,12 @@ use std::{
 use async_trait::async_trait;
 use bytes::Bytes;
 use sparse_index_core::{
-    GenerationId, manifest,
+    GenerationId, StoreError, manifest,
     page::{Page, PageKey},
 };
-use sparse_index_service::{
+use sparse_index_store::{
+    Control, Generations, Result, Store, Tables,
     control::{ControlState, Slot, Table},
-    store::{Control, Generations, Result, Store, StoreError, Tables},
 };
 
 use crate::Build;

@@ -9,7 +9,7 @@ use std::{
 use async_trait::async_trait;
 use bytes::Bytes;
 use jiff::Timestamp;
-use sparse_index_service::store::{
+use sparse_index_store::{
     Commit, Deltas, Item, ItemKey, Journal, Live, MAX_WRITES_PER_COMMIT, Result, Source, Write,
 };
 

@@ -8,7 +8,7 @@ use std::{
 use async_trait::async_trait;
 use bytes::Bytes;
 use jiff::Timestamp;
-use sparse_index_service::store::{Commit, Deltas, Item, ItemKey, Journal, Live, Result, Write};
+use sparse_index_store::{Commit, Deltas, Item, ItemKey, Journal, Live, Result, Write};
 
 const WRITE_UNIT_BYTES: u64 = 1 << 10;
 const READ_UNIT_BYTES: u64 = 4 << 10;

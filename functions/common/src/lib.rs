@@ -6,14 +6,10 @@ use std::{error::Error, sync::Arc};
 use jiff::{SignedDuration, Timestamp};
 use lambda_runtime::{Context, Diagnostic};
 use serde::Serialize;
-use sparse_index_activation::{Next, Report, Run};
-use sparse_index_aws::{OpenError, Stack, error_chain, telemetry::Metric};
-use sparse_index_core::GenerationId;
-use sparse_index_service::{
-    Clock, SystemClock,
-    control::Refusal,
-    store::{self, Store},
-};
+use sparse_index_aws::{OpenError, Stack, telemetry::Metric};
+use sparse_index_core::{GenerationId, error_chain};
+use sparse_index_store::{self as store, Clock, Store, SystemClock, control::Refusal};
+use sparse_index_update::activation::{Next, Report, Run};
 
 /// What a function keeps between invocations.
 pub struct Worker {

@@ -11,8 +11,8 @@ use sparse_index_aws::{
 };
 use sparse_index_core::GenerationId;
 use sparse_index_local::Staging;
-use sparse_index_rebuild::{Fold, FoldError, Folding};
-use sparse_index_service::SystemClock;
+use sparse_index_store::SystemClock;
+use sparse_index_update::fold::{Fold, FoldError, Folding};
 
 /// A build makes many small allocations, on several threads.
 #[global_allocator]

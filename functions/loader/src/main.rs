@@ -7,10 +7,10 @@ use std::process::ExitCode;
 use functions_common::{Outcome, Worker, failure};
 use lambda_runtime::{Diagnostic, LambdaEvent, service_fn};
 use serde_json::Value;
-use sparse_index_activation::{Report, Run};
 use sparse_index_aws::telemetry::{self, Metric};
 use sparse_index_core::GenerationId;
-use sparse_index_service::store;
+use sparse_index_store as store;
+use sparse_index_update::activation::{Report, Run};
 
 use crate::trigger::Trigger;
 

@@ -5,9 +5,12 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sparse_index_fake_aws::{FakeAws, Fault, Function, event};
-use sparse_index_service::control::ControlState;
-use sparse_index_testkit::{Build, generation_id, random_events};
+use sparse_index_store::control::ControlState;
+use sparse_index_testkit::{
+    Build,
+    aws::{FakeAws, Fault, Function, event},
+    generation_id, random_events,
+};
 
 /// A stack with the generation of the sample event in its bucket.
 async fn start() -> (FakeAws, Function) {

@@ -8,7 +8,9 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use lambda_http::{Request, RequestExt, http::Uri, request::RequestContext, tower::ServiceExt};
-use sparse_index_service::{Clock, SystemClock, query::QueryError, store::StoreError};
+use sparse_index_core::{StoreError, query::QueryError};
+use sparse_index_service::http::Failure;
+use sparse_index_store::{Clock, SystemClock};
 
 const LAMBDA_RESPONSE_BYTES: usize = 6 << 20;
 /// Far more than the status and the headers take.
@@ -33,11 +35,11 @@ pub async fn respond(router: Router, mut request: Request) -> Response {
     match tokio::time::timeout(time_left(&request), router.oneshot(request)).await {
         // The tenant list and errors, which quote the request, have no bound of their own.
         Ok(Ok(response)) if response.body().size_hint().lower() > SENDABLE_BYTES as u64 => {
-            QueryError::ResponseTooLarge.into_response()
+            Failure(QueryError::ResponseTooLarge).into_response()
         }
         Ok(Ok::<_, Infallible>(response)) => response,
         Err(elapsed) => {
-            QueryError::from(StoreError::new("read the index in time", elapsed)).into_response()
+            Failure::from(StoreError::new("read the index in time", elapsed)).into_response()
         }
     }
 }

@@ -13,10 +13,10 @@ use sparse_index_aws::{
     telemetry::{self, Metric},
 };
 use sparse_index_service::{
-    SystemClock,
     http::{Api, Scope},
     query::{Reader, ReaderOptions},
 };
+use sparse_index_store::SystemClock;
 
 use crate::settings::Settings;
 
@@ -41,7 +41,7 @@ async fn serve() -> Result<(), lambda_http::Error> {
         scope: Box::new(move |request| scope(request, tenant_claim.as_deref())),
         ingest: None,
     };
-    let router = api.into_router();
+    let router = api.into_router(|_| ());
 
     lambda_http::run(service_fn(|request| async {
         let response = gateway::respond(router.clone(), request).await;

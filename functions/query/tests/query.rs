@@ -9,10 +9,13 @@ use base64::{
     engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD},
 };
 use serde_json::{Value, json};
-use sparse_index_activation::Run;
-use sparse_index_fake_aws::{FakeAws, Fault, Function, event};
-use sparse_index_service::SystemClock;
-use sparse_index_testkit::{Build, generation_id, random_events};
+use sparse_index_store::SystemClock;
+use sparse_index_testkit::{
+    Build,
+    aws::{FakeAws, Fault, Function, event},
+    generation_id, random_events,
+};
+use sparse_index_update::activation::Run;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_query");
 const CONFINED: &[(&str, &str)] = &[("SPARSE_INDEX_TENANT_CLAIM", "tenants")];

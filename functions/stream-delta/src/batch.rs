@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 use sparse_index_core::raw::RawEvent;
 use sparse_index_ingest::Mapping;
-use sparse_index_stream::Rejected;
+use sparse_index_update::stream::Rejected;
 
 /// What Lambda sends. Each record is parsed by itself, so that a bad one fails alone.
 #[derive(Deserialize)]

@@ -7,9 +7,10 @@ use jiff::SignedDuration;
 use lambda_runtime::{Context, Diagnostic, LambdaEvent};
 use serde_json::{Value, json};
 use sparse_index_aws::telemetry::Metric;
+use sparse_index_core::StoreError;
 use sparse_index_ingest::Mapping;
-use sparse_index_service::{Clock, SystemClock, store::StoreError};
-use sparse_index_stream::Stream;
+use sparse_index_store::{Clock, SystemClock};
+use sparse_index_update::stream::Stream;
 use tokio::time::timeout;
 
 use crate::batch::{Batch, Payload};

@@ -7,8 +7,8 @@ use std::{env, process::ExitCode, sync::Arc};
 
 use lambda_runtime::service_fn;
 use sparse_index_aws::{Stack, telemetry};
-use sparse_index_service::SystemClock;
-use sparse_index_stream::{Stream, StreamOptions};
+use sparse_index_store::SystemClock;
+use sparse_index_update::stream::{Stream, StreamOptions};
 
 use crate::handler::Handler;
 

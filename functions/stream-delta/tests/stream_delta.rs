@@ -6,14 +6,15 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::SignedDuration;
 use serde_json::{Value, json};
-use sparse_index_activation::Run;
-use sparse_index_core::{GenerationId, raw};
-use sparse_index_fake_aws::{FakeAws, Fault, Function, event};
-use sparse_index_service::{
-    Clock, SystemClock,
-    query::{Reader, ReaderOptions, Request},
+use sparse_index_core::{GenerationId, query::Request, raw};
+use sparse_index_service::query::{Reader, ReaderOptions};
+use sparse_index_store::{Clock, SystemClock};
+use sparse_index_testkit::{
+    Build,
+    aws::{FakeAws, Fault, Function, event},
+    random_events,
 };
-use sparse_index_testkit::{Build, random_events};
+use sparse_index_update::activation::Run;
 
 const DENIED: Fault = Fault::Error(400, "AccessDeniedException");
 const PASSES: Fault = Fault::Slow(Duration::ZERO);

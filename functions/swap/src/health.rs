@@ -1,10 +1,11 @@
 //! The metrics of states, which keep an alarm on for as long as its cause lasts.
 
 use functions_common::Worker;
-use sparse_index_activation::Run;
 use sparse_index_aws::telemetry::Metric;
-use sparse_index_core::{GenerationId, manifest::Summary};
-use sparse_index_service::{Status, store};
+use sparse_index_core::{GenerationId, layers::oldest_build};
+use sparse_index_service::Status;
+use sparse_index_store as store;
+use sparse_index_update::activation::Run;
 
 /// One page of a listing.
 const MOST_BATCHES_COUNTED: usize = 1_000;
@@ -15,7 +16,7 @@ pub async fn record(worker: &Worker, run: &Run) -> store::Result<()> {
         let age = |of: &GenerationId| now.duration_since(of.started()).as_secs().max(0) as u64;
         worker.record(Metric::IndexAgeSeconds, age(&active.summary.generation));
         if run.store.live.is_some() {
-            worker.record(Metric::BuildAgeSeconds, age(&last_build(&active.summary)));
+            worker.record(Metric::BuildAgeSeconds, age(&oldest_build(&active.summary)));
             worker.record(Metric::NotLive, (active.live != Some(true)).into());
             if let Some(reason) = active.not_live_reason {
                 tracing::warn!("the index is not live: {reason}");
@@ -27,12 +28,4 @@ pub async fn record(worker: &Worker, run: &Run) -> store::Result<()> {
         worker.record(Metric::DiscardedBatches, batches.len() as u64);
     }
     Ok(())
-}
-
-/// The full build that made the repeats and paths, or else the build that folds have added to.
-fn last_build(Summary { generation, extras, .. }: &Summary) -> GenerationId {
-    match extras {
-        Some(extras) => extras.built_by.clone(),
-        None => generation.family().parse().unwrap_or_else(|_| generation.clone()),
-    }
 }

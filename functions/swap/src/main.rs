@@ -11,13 +11,10 @@ use functions_common::{Outcome, Worker, failure};
 use lambda_runtime::{Diagnostic, LambdaEvent, service_fn};
 use serde::Serialize;
 use serde_json::Value;
-use sparse_index_activation::{RequestError, Run};
-use sparse_index_aws::{
-    error_chain,
-    telemetry::{self, Metric},
-};
-use sparse_index_core::GenerationId;
-use sparse_index_service::store;
+use sparse_index_aws::telemetry::{self, Metric};
+use sparse_index_core::{GenerationId, error_chain};
+use sparse_index_store as store;
+use sparse_index_update::activation::{RequestError, Run};
 
 use crate::action::Action;
 

@@ -1,9 +1,9 @@
 //! A rollback that takes effect once, however often Lambda delivers its event.
 
-use sparse_index_activation::{RequestError, Run};
 use sparse_index_aws::Stack;
 use sparse_index_core::GenerationId;
-use sparse_index_service::control::Cause;
+use sparse_index_store::control::Cause;
+use sparse_index_update::activation::{RequestError, Run};
 
 /// Makes the rollback the job and says where it leads, or returns `None` if the active load has
 /// changed since this request was first delivered.

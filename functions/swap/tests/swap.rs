@@ -5,11 +5,14 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use sparse_index_activation::Run;
 use sparse_index_core::GenerationId;
-use sparse_index_fake_aws::{FakeAws, Fault, Function, POINTER, event};
-use sparse_index_service::{Clock, SystemClock};
-use sparse_index_testkit::{Build, generation_id, random_events};
+use sparse_index_store::{Clock, SystemClock};
+use sparse_index_testkit::{
+    Build,
+    aws::{FakeAws, Fault, Function, POINTER, event},
+    generation_id, random_events,
+};
+use sparse_index_update::activation::Run;
 
 const DENIED: Fault = Fault::Error(400, "AccessDeniedException");
 

@@ -6,7 +6,7 @@ use aws_sdk_dynamodb::{
     operation::{put_item::PutItemError, transact_write_items::TransactWriteItemsError},
     types::{CancellationReason, Put, ReturnValuesOnConditionCheckFailure, TransactWriteItem},
 };
-use sparse_index_service::store::{Commit, Write};
+use sparse_index_store::{Commit, Write};
 
 use super::item::{self, VERSION};
 use crate::{

@@ -1,6 +1,6 @@
 //! An item of the delta table, as DynamoDB holds it.
 
-use sparse_index_service::store::{Item, ItemKey};
+use sparse_index_store::{Item, ItemKey};
 
 use crate::attributes::{self, Attributes, PK, binary, number, text};
 

@@ -7,23 +7,24 @@ use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_sdk_dynamodb::{Client, operation::query::builders::QueryFluentBuilder};
 use jiff::Timestamp;
-use sparse_index_service::store::{self, Commit, Deltas, Item, ItemKey, StoreError, Write};
+use sparse_index_core::StoreError;
+use sparse_index_store::{self as store, Commit, Deltas, Item, ItemKey, Write};
 
 use crate::{
     attributes::{PK, number, text},
     batch::{Batches, throttling},
-    patience::Patience,
+    retries::Retries,
 };
 
 pub(crate) struct DeltaTable {
     dynamodb: Client,
     name: String,
-    patience: Patience,
+    retries: Retries,
 }
 
 impl DeltaTable {
-    pub fn new(sdk: &SdkConfig, name: &str, patience: Patience) -> DeltaTable {
-        DeltaTable { dynamodb: patience.dynamodb(sdk), name: name.to_owned(), patience }
+    pub fn new(sdk: &SdkConfig, name: &str, retries: Retries) -> DeltaTable {
+        DeltaTable { dynamodb: retries.dynamodb(sdk), name: name.to_owned(), retries }
     }
 
     fn failure(&self, verb: &str, cause: impl ToString) -> StoreError {
@@ -46,7 +47,7 @@ impl DeltaTable {
         mut query: QueryFluentBuilder,
         limit: usize,
     ) -> Result<Vec<Item>, String> {
-        let (mut items, mut backoff) = (Vec::new(), self.patience.backoff());
+        let (mut items, mut backoff) = (Vec::new(), self.retries.backoff());
         while items.len() < limit {
             let wanted = i32::try_from(limit - items.len()).unwrap_or(i32::MAX);
             match query.clone().limit(wanted).send().await {
@@ -67,8 +68,7 @@ impl DeltaTable {
 #[async_trait]
 impl Deltas for DeltaTable {
     async fn get(&self, keys: &[ItemKey]) -> store::Result<Vec<Item>> {
-        let table =
-            Batches { dynamodb: &self.dynamodb, table: &self.name, patience: self.patience };
+        let table = Batches { dynamodb: &self.dynamodb, table: &self.name, retries: self.retries };
         let found = table.read(keys.iter().map(item::key).collect()).await;
         let items = found.and_then(|found| found.into_iter().map(item::decode).collect());
         items.map_err(|cause| self.failure("read", cause))

@@ -1,7 +1,7 @@
 //! A page as a DynamoDB item.
 
 use sparse_index_core::page::{Body, Page, PageKey};
-use sparse_index_service::control::Slot;
+use sparse_index_store::control::Slot;
 
 use crate::attributes::{Attributes, Item, PK, binary, item, number, text};
 

@@ -12,23 +12,23 @@ use aws_sdk_dynamodb::{
     error::BuildError,
     types::{DeleteRequest, PutRequest, WriteRequest},
 };
-use sparse_index_core::page::{Page, PageKey};
-use sparse_index_service::{
-    control::Slot,
-    store::{self, StoreError, Tables},
+use sparse_index_core::{
+    StoreError,
+    page::{Page, PageKey},
 };
+use sparse_index_store::{self as store, Tables, control::Slot};
 
-use crate::{Config, attributes::Item, batch::Batches, patience::Patience};
+use crate::{Config, attributes::Item, batch::Batches, retries::Retries};
 
 pub(crate) struct IndexTables {
     dynamodb: Client,
     config: Arc<Config>,
-    patience: Patience,
+    retries: Retries,
 }
 
 impl IndexTables {
-    pub fn new(sdk: &SdkConfig, config: Arc<Config>, patience: Patience) -> IndexTables {
-        IndexTables { dynamodb: patience.dynamodb(sdk), config, patience }
+    pub fn new(sdk: &SdkConfig, config: Arc<Config>, retries: Retries) -> IndexTables {
+        IndexTables { dynamodb: retries.dynamodb(sdk), config, retries }
     }
 
     fn name(&self, slot: &Slot) -> &str {
@@ -36,7 +36,7 @@ impl IndexTables {
     }
 
     fn batches(&self, slot: &Slot) -> Batches<'_> {
-        Batches { dynamodb: &self.dynamodb, table: self.name(slot), patience: self.patience }
+        Batches { dynamodb: &self.dynamodb, table: self.name(slot), retries: self.retries }
     }
 
     fn failure(&self, verb: &str, slot: &Slot, cause: impl ToString) -> StoreError {

@@ -1,7 +1,7 @@
 //! Finds the items that earlier loads left in a table.
 
 use aws_sdk_dynamodb::{Client, types::AttributeValue};
-use sparse_index_service::control::Slot;
+use sparse_index_store::control::Slot;
 
 use super::item::{GENERATION, LOAD, PAGE, is_stamped};
 use crate::{

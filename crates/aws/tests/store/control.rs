@@ -1,6 +1,6 @@
 use serde_json::json;
-use sparse_index_fake_aws::{Fault, POINTER};
-use sparse_index_service::control::ControlState;
+use sparse_index_store::control::ControlState;
+use sparse_index_testkit::aws::{Fault, POINTER};
 
 use crate::{assert_fails, blue_slot, start};
 

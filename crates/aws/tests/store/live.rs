@@ -1,8 +1,8 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use sparse_index_aws::{Config, Delivery};
-use sparse_index_fake_aws::{CONFIG, DELTA_TABLE, FakeAws, Fault};
-use sparse_index_service::store::{Commit, Item, ItemKey, Live, StreamSource, Write};
+use sparse_index_store::{Commit, Item, ItemKey, Live, StreamSource, Write};
+use sparse_index_testkit::aws::{CONFIG, DELTA_TABLE, FakeAws, Fault};
 
 use crate::assert_fails;
 

@@ -10,14 +10,12 @@ mod tables;
 
 use std::{error::Error, fmt::Debug, path::Path};
 
-use sparse_index_aws::error_chain;
-use sparse_index_core::manifest::{Summary, Totals};
-use sparse_index_fake_aws::FakeAws;
-use sparse_index_service::{
+use sparse_index_core::{error_chain, manifest::Summary};
+use sparse_index_store::{
+    Store,
     control::{Slot, Table},
-    store::Store,
 };
-use sparse_index_testkit::{AS_OF, HORIZON_DAYS, generation_id};
+use sparse_index_testkit::{aws::FakeAws, generation_id};
 
 mod contract {
     sparse_index_testkit::contract_tests!(super::with_store);
@@ -34,17 +32,7 @@ async fn start() -> (FakeAws, Store) {
 }
 
 fn blue_slot(load: u64) -> Slot {
-    let summary = Summary {
-        merges_similar_names: false,
-        generation: generation_id(1),
-        as_of: AS_OF,
-        horizon_days: HORIZON_DAYS,
-        timezone: "UTC".to_owned(),
-        complete_until: None,
-        totals: Totals::default(),
-        origin: Default::default(),
-        extras: None,
-    };
+    let summary = Summary { ..sparse_index_testkit::summary(generation_id(1)) };
     Slot { table: Table::Blue, load, tenant_list_pages: 1, extra_list_pages: [0; 2], summary }
 }
 

@@ -1,6 +1,8 @@
 use sparse_index_aws::{S3Object, S3Objects, generation_of_manifest};
-use sparse_index_fake_aws::{FakeAws, Fault};
-use sparse_index_testkit::generation_id;
+use sparse_index_testkit::{
+    aws::{FakeAws, Fault},
+    generation_id,
+};
 
 use crate::{assert_fails, start};
 

@@ -3,7 +3,7 @@ use std::{iter, time::Duration};
 use futures::future::try_join_all;
 use serde_json::json;
 use sparse_index_aws::{Config, S3Objects, Stack};
-use sparse_index_fake_aws::{CONFIG, FakeAws, Fault, NAME};
+use sparse_index_testkit::aws::{CONFIG, FakeAws, Fault, NAME};
 
 use crate::assert_fails;
 

@@ -2,7 +2,7 @@ use std::{iter, time::Duration};
 
 use serde_json::json;
 use sparse_index_core::page::{Body, Page, PageKey};
-use sparse_index_fake_aws::{FakeAws, Fault};
+use sparse_index_testkit::aws::{FakeAws, Fault};
 
 use crate::{assert_fails, blue_slot, start};
 

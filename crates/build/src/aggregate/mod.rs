@@ -12,7 +12,6 @@ mod sighting;
 mod sorted;
 mod steps;
 mod table;
-mod tenants;
 mod visits;
 
 use std::{path::Path, sync::mpsc, thread};
@@ -23,12 +22,14 @@ use sorted::Ranking;
 pub(crate) use sorted::{Sorted, User, UserKey, Users};
 use sparse_index_core::Day;
 use sparse_index_generation::SetsWriter;
-pub(crate) use steps::{Journeys, Step, StepTable};
+pub(crate) use steps::{Step, StepTable, UserSteps};
 pub(crate) use table::VisitTable;
-pub(crate) use tenants::{TenantSink, Written};
 pub(crate) use visits::Events;
 
-use crate::{BuildError, Progress};
+use crate::{
+    BuildError, Progress,
+    layers::sets::{TenantSink, Written},
+};
 
 /// A part is one thread's task and one file of `users/`.
 const USERS_PER_PART: usize = 400_000;

@@ -9,14 +9,13 @@ use std::{
 };
 
 use foldhash::HashMap;
-use sparse_index_core::Day;
+use sparse_index_core::{Day, lock};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     Ranking, UserKey,
     record::{self, Word},
 };
-use crate::lock;
 
 /// The merge holds one block of each run.
 const BLOCK_BYTES: usize = 8 << 10;

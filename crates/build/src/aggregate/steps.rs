@@ -104,14 +104,14 @@ impl StepTable {
 }
 
 /// The steps of all users.
-pub(crate) struct Journeys<'a> {
+pub(crate) struct UserSteps<'a> {
     sorted: &'a Sorted,
     runs: Runs,
 }
 
-impl<'a> Journeys<'a> {
-    pub fn new(sorted: &'a Sorted, runs: RunStore) -> Journeys<'a> {
-        Journeys { sorted, runs: runs.finish() }
+impl<'a> UserSteps<'a> {
+    pub fn new(sorted: &'a Sorted, runs: RunStore) -> UserSteps<'a> {
+        UserSteps { sorted, runs: runs.finish() }
     }
 
     /// The first key of each of some even parts.

@@ -14,7 +14,8 @@ use sparse_index_generation::SetsWriter;
 
 use crate::{
     Base, BuildError, Progress,
-    aggregate::{self, Sorted, TenantSink, Written},
+    aggregate::{self, Sorted},
+    layers::sets::{TenantSink, Written},
 };
 
 /// Writes the data files of the next generation, leaving out days before `first_day`.

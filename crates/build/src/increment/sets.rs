@@ -5,10 +5,7 @@ use std::iter::Peekable;
 use sparse_index_core::{Day, Tally, manifest::DataFile};
 use sparse_index_generation::read_tallies;
 
-use crate::{
-    Base, BuildError,
-    aggregate::{self, TenantSink},
-};
+use crate::{Base, BuildError, aggregate, layers::sets::TenantSink};
 
 /// A tenant, and how some of its users changed its rows.
 pub(super) type Moves<'a> = (&'a str, Tally);

@@ -8,9 +8,8 @@ use std::{
     },
 };
 
+use sparse_index_core::lock;
 use sparse_index_ingest::{Chunk, Chunks, Error, InputFile, Reader};
-
-use crate::lock;
 
 pub(super) struct SharedFiles<'a> {
     reader: &'a Reader,

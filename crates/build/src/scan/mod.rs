@@ -52,7 +52,7 @@ pub(crate) fn scan(
         inputs.extend(base.waiting()?);
         last_day = last_day.max(base.manifest.summary.as_of);
     }
-    if !options.extras.path_windows.is_empty() {
+    if !options.layers.path_windows.is_empty() {
         // A lake's names sort by date. Newest first, old events are known to be on no path.
         inputs.reverse();
     }

@@ -6,12 +6,13 @@ use arrow_array::{Array, ArrayRef, cast::AsArray, types::Int64Type};
 use arrow_cast::cast;
 use arrow_schema::{ArrowError, DataType};
 use foldhash::HashMap;
+use sparse_index_core::lock;
 use sparse_index_ingest::{
     Role, Rules,
     cells::{Cell, Flaw, IdColumn, each, id_text},
 };
 
-use crate::{BuildError, lock};
+use crate::BuildError;
 
 /// Past these, the column is almost surely the wrong one, and memory would grow with the rows.
 const MAX_TENANTS: usize = 5_000_000;

@@ -20,11 +20,11 @@ pub(super) fn gather(
     horizon: RangeInclusive<Day>,
     options: &Options,
 ) -> Result<(), ArrowError> {
-    let longest = options.extras.path_windows.last().copied().unwrap_or(0);
+    let longest = options.layers.path_windows.last().copied().unwrap_or(0);
     let paths_from = Day(horizon.start().0 + i32::from(options.horizon_days - longest));
     let is_on_path = |day| longest > 0 && day >= paths_from;
     let moments = match decoded.days.iter().flatten().any(|&day| is_on_path(day)) {
-        true => cells::moments(&batch.columns[Role::Time as usize], batch.rules)?,
+        true => cells::moments(&batch.columns[Role::Time], batch.rules)?,
         false => Vec::new(),
     };
     for row in 0..decoded.days.len() {
@@ -46,7 +46,7 @@ pub(super) fn gather(
                     value,
                 },
             );
-        } else if options.extras.has_repeats() {
+        } else if options.layers.has_repeats() {
             table.add(tenant, user, Step { moment: None, order: None, event, day, value: None });
         }
     }

@@ -64,7 +64,9 @@ impl<'a> Worker<'a> {
     }
 
     pub fn add(&mut self, batch: Batch<'_>) -> Result<(), BuildError> {
-        let ([tenants, _, events, times, values, orders], rules) = (&batch.columns, batch.rules);
+        let roles = [Role::Tenant, Role::Event, Role::Time, Role::Value, Role::Order];
+        let [tenants, events, times, values, orders] = roles.map(|role| &batch.columns[role]);
+        let rules = batch.rules;
         let decoded = Decoded {
             tenants: self.tenants.ids(tenants, rules).map_err(batch.unusable(Role::Tenant))?,
             users: batch.ids(Role::User)?,

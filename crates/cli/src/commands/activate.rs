@@ -1,10 +1,8 @@
 use anyhow::Result;
 use sparse_index_core::GenerationId;
+use sparse_index_update::index::{Change, Checks, Location};
 
-use crate::{
-    index::{Change, Checks, Location},
-    output::{note, print},
-};
+use crate::output::{note, print};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,7 +11,23 @@ pub struct Args {
     /// As `status` lists it [default: the newest one written]
     generation: Option<GenerationId>,
     #[command(flatten)]
-    checks: Checks,
+    checks: CheckArgs,
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct CheckArgs {
+    /// Accept a generation that is older or much smaller than the active one
+    #[arg(long)]
+    force: bool,
+    /// Refuse a generation whose users or tenants fell by more than this [default: 50, or the stack's]
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(..=100))]
+    max_shrink: Option<u8>,
+}
+
+impl From<CheckArgs> for Checks {
+    fn from(CheckArgs { force, max_shrink }: CheckArgs) -> Checks {
+        Checks { force, max_shrink }
+    }
 }
 
 #[derive(clap::Args)]
@@ -23,7 +37,8 @@ pub struct IndexArgs {
 }
 
 pub async fn run(Args { index, generation, checks }: Args) -> Result<()> {
-    let generation = index.open().await?.change(Change::Activate { generation, checks }).await?;
+    let generation =
+        index.open().await?.change(Change::Activate(generation, checks.into())).await?;
     Ok(print(format_args!("Generation {generation} is active."))?)
 }
 

@@ -1,7 +1,9 @@
 use anyhow::Result;
 use clap::ArgGroup;
-use sparse_index_core::Day;
-use sparse_index_service::query::{Question, Windows};
+use sparse_index_core::{
+    Day,
+    query::{Question, Windows},
+};
 
 use super::asking::{Asking, Filters};
 
@@ -22,5 +24,5 @@ pub struct Args {
 
 pub async fn run(Args { asking, days, since, filters }: Args) -> Result<()> {
     let windows = since.map_or(Windows::Days(days), Windows::Since);
-    asking.ask(Question::Count, Some(windows), filters).await
+    asking.ask(Question::Count, windows, filters).await
 }

@@ -4,17 +4,16 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use sparse_index_core::{
     DEFAULT_TENANT, Predicate, TenantIndex,
+    layers::{Part, sets},
     manifest::Summary,
-    page::{self, TenantSummary},
+    page::TenantSummary,
+    query::{EventUsers, QueryError, SetUsers},
 };
-use sparse_index_service::query::{EventUsers, QueryError, SetUsers, View};
+use sparse_index_service::query::View;
+use sparse_index_update::index::Location;
 
-use crate::{
-    index::Location,
-    output::{
-        number, print, print_fields, print_json, print_table, printable, size, sparsity,
-        summary_fields,
-    },
+use crate::output::{
+    number, print, print_fields, print_json, print_table, printable, size, sparsity, summary_fields,
 };
 
 #[derive(clap::Args)]
@@ -56,7 +55,7 @@ pub async fn run(args: Args) -> Result<()> {
         let first_day = summary.first_day();
         return Err(QueryError::PastHorizon { days: days.into(), horizon_days, first_day }.into());
     }
-    let snapshot = view.snapshot(&[tenant]).await?;
+    let snapshot = view.snapshot(&[(tenant, Part::BASE)]).await?;
     let (index, listed) = (snapshot
         .tenant(tenant)?
         .zip(view.tenants().describe(&summary.spell(tenant)).await?))
@@ -159,7 +158,7 @@ impl Window<'_> {
         let start = self.summary.as_of.window_start(self.days);
         let (sets, total_sets) =
             self.index.select(&Predicate::EVERYONE, start).sets(start, self.limit);
-        let [count, mapping, frequency] = page::first_keys(&self.listed.tenant, self.days);
+        let [count, mapping, frequency] = sets::first_keys(&self.listed.tenant, self.days);
 
         print(printable(&mapping.partition))?;
         let names = self.index.rows().events().iter().enumerate();

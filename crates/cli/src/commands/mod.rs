@@ -6,9 +6,11 @@ pub mod build;
 pub mod count;
 pub mod demo;
 pub mod inspect;
-pub mod journeys;
+#[cfg(feature = "partitions")]
 pub mod partitions;
+pub mod paths;
 pub mod query;
+#[cfg(feature = "aws")]
 pub mod redrive;
 pub mod serve;
 pub mod status;

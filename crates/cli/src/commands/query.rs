@@ -5,12 +5,11 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use sparse_index_service::query::{
-    Batch,
-    limits::{MAX_BATCH, MAX_REQUEST_BYTES},
-};
+use sparse_index_core::query::limits::{MAX_BATCH, MAX_REQUEST_BYTES};
+use sparse_index_service::query::Batch;
+use sparse_index_update::index::Location;
 
-use crate::{index::Location, output::print_json_lines};
+use crate::output::print_json_lines;
 
 const BUFFER_BYTES: usize = 256 << 10;
 

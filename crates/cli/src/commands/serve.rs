@@ -1,34 +1,33 @@
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::Result;
 use axum::Router;
-use sparse_index_core::Day;
+use sparse_index_core::{Day, error_chain, query::QueryError};
 use sparse_index_local::Folder;
 use sparse_index_service::{
-    http::{Api, Ingest, Scope},
-    query::{QueryError, Reader},
+    http::{Api, Failure, Ingest, OpenApi, Scope},
+    query::Reader,
 };
+use sparse_index_update::{index::Location, live::LiveIndex};
 
-use super::partitions::{CHECK_TIMEOUT, Trust};
-use crate::{index::Location, live::LiveIndex, output::warn, rows::RowArgs, server};
+use crate::{output::warn, rows::RowArgs, server};
 
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder, or stack://NAME
-    #[arg(required_unless_present = "partitions")]
+    #[cfg_attr(feature = "partitions", arg(required_unless_present = "partitions"))]
+    #[cfg_attr(not(feature = "partitions"), arg(required = true))]
     index: Option<Location>,
-    /// A partition index, for GET /v1/partitions and POST /v1/rewrite; may be repeated
-    #[arg(long, value_name = "FILE")]
-    partitions: Vec<PathBuf>,
+    #[cfg(feature = "partitions")]
     #[command(flatten)]
-    trust: Trust,
+    partitions: super::partitions::Served,
     /// The server has no authorisation, so keep it on loopback or behind a proxy that has
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     listen: String,
     #[command(flatten)]
-    patience: server::Patience,
+    limits: server::ClientLimits,
     /// Take events at POST /v1/ingest, and count them at once
     #[arg(long, requires = "index")]
     live: bool,
@@ -67,20 +66,26 @@ pub async fn run(args: Args) -> Result<()> {
         None => None,
     };
     let listener = server::bind(&args.listen).await?;
-    let counts = match opened {
+    let document: fn(&mut OpenApi) = cfg_select! {
+        feature = "partitions" => sparse_index_proxy::document,
+        _ => |_| (),
+    };
+    let routes = match opened {
         Some((reader, ingest)) => {
             if let Err(error) = reader.view().await {
-                warn(format_args!("{:#}", anyhow::Error::from(error)));
+                warn(error_chain(&error));
             }
             let scope = Box::new(|_: &_| Scope::Everything);
-            Api { reader, max_response_bytes: MAX_RESPONSE_BYTES, scope, ingest }.into_router()
+            Api { reader, max_response_bytes: MAX_RESPONSE_BYTES, scope, ingest }
+                .into_router(document)
         }
         None => Router::new().fallback(async || {
-            QueryError::NotBuilt("this server has only partition indexes; pass an INDEX".into())
+            Failure(QueryError::NotBuilt(
+                "this server has only partition indexes; pass an INDEX".into(),
+            ))
         }),
     };
-    let partitions = args.trust.indexes(args.partitions, CHECK_TIMEOUT, None);
-    partitions.files().iter().for_each(|file| _ = file.current());
-    server::run(listener, counts.merge(sparse_index_proxy::routes(partitions)), &args.patience)
-        .await
+    #[cfg(feature = "partitions")]
+    let routes = routes.merge(args.partitions.routes());
+    server::run(listener, routes, &args.limits).await
 }

@@ -1,20 +1,11 @@
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
-use serde::Serialize;
-use sparse_index_activation::check_active;
-use sparse_index_core::{
-    GenerationId,
-    manifest::{self, Manifest, Recipe},
-};
+use sparse_index_core::manifest::Recipe;
 use sparse_index_local::Folder;
-use sparse_index_service::{Clock, Status, SystemClock, control::ControlState, store::Store};
+use sparse_index_update::index::{Index, Location, StatusReport};
 
-use crate::{
-    index::{Index, Location, STACK_POINTER_TTL, STACK_POLL},
-    output::{print_fields, print_json, summary_fields},
-    remembered::as_flags,
-};
+use crate::output::{as_flags, print_fields, print_json, summary_fields};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,42 +22,10 @@ pub struct Args {
     json: bool,
 }
 
-#[derive(Serialize)]
-struct Report {
-    #[serde(flatten)]
-    status: Status,
-    /// How the active generation was built.
-    #[serde(flatten)]
-    recipe: Option<Recipe>,
-    /// Every finished generation that is kept, oldest first.
-    generations: Vec<GenerationId>,
-    /// What is wrong with a folder's active generation.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    damage: Option<String>,
-}
-
 pub async fn run(args: Args) -> Result<()> {
     let index = args.index.open().await?;
-    let timed_out = args.wait && !wait(&index, Duration::from_secs(args.timeout)).await?;
-    // Keeps a build from replacing what is being checked.
-    let _lock = index.folder().and_then(|folder| folder.lock().ok());
-    let mut state = index.store.control.read().await?;
-    // A folder's epochs mean something only to the server that has its journal.
-    state.live.take_if(|_| index.store.live.is_none());
-    let damage = match &state.active {
-        Some(active) if index.folder().is_some() => check_active(&index.store, active).await?,
-        _ => None,
-    };
-    let manifest = match &state.active {
-        Some(slot) => index.store.generations.read(slot.generation(), manifest::FILE_NAME).await?,
-        None => None,
-    };
-    let report = Report {
-        recipe: manifest.and_then(|json| Manifest::parse(&json).ok()?.recipe),
-        status: Status::new(state, SystemClock.now()),
-        generations: finished(&index.store).await?,
-        damage,
-    };
+    let timed_out = args.wait && !index.wait(Duration::from_secs(args.timeout)).await?;
+    let report = index.status().await?;
     if args.json { print_json(&report) } else { print_report(&report, &index) }?;
 
     let newest = report.generations.last();
@@ -79,47 +38,8 @@ pub async fn run(args: Args) -> Result<()> {
     }
 }
 
-/// Says whether the stack settled in time. A folder's loads run under its lock instead.
-async fn wait(index: &Index, timeout: Duration) -> Result<bool> {
-    let started = Instant::now();
-    while index.folder().is_none() && !is_settled(&index.store).await? {
-        if started.elapsed() >= timeout {
-            return Ok(false);
-        }
-        tokio::time::sleep(STACK_POLL).await;
-    }
-    Ok(true)
-}
-
-async fn is_settled(store: &Store) -> Result<bool> {
-    let generations = finished(store).await?;
-    let ControlState { job, high_water, refusals, active, activated_at, .. } =
-        store.control.read().await?;
-    let is_decided = |generation: &GenerationId| {
-        Some(generation) <= high_water.as_ref()
-            || refusals.iter().any(|refusal| refusal.generation == *generation)
-    };
-    // A clock that is behind must not make this wait for longer than readers do.
-    let age = activated_at.map(|at| SystemClock.now().duration_since(at));
-    let readers_know =
-        age.is_none_or(|age| age.abs() > STACK_POINTER_TTL + jiff::SignedDuration::from_secs(1));
-    Ok(job.is_none()
-        && generations.last().is_none_or(is_decided)
-        && readers_know
-        && store.control.published().await? == active)
-}
-
-async fn finished(store: &Store) -> Result<Vec<GenerationId>> {
-    let mut finished = Vec::new();
-    for generation in store.generations.list().await? {
-        let manifest = store.generations.read(&generation, manifest::FILE_NAME).await?;
-        finished.extend(manifest.map(|_| generation));
-    }
-    Ok(finished)
-}
-
 fn print_report(
-    Report { status, recipe, generations, .. }: &Report,
+    StatusReport { status, recipe, generations, .. }: &StatusReport,
     index: &Index,
 ) -> std::io::Result<()> {
     match &status.active {

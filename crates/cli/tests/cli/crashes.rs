@@ -15,9 +15,9 @@ use fastrand::Rng;
 use serde_json::json;
 use sparse_index_core::manifest::{FILE_NAME, Manifest};
 use sparse_index_local::Folder;
-use sparse_index_service::{
+use sparse_index_store::{
+    Journal,
     control::{Cause, ControlState, Job, Stage},
-    store::Journal,
 };
 
 use crate::{events::*, serving::*, support::*};

@@ -7,7 +7,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use serde_json::{Value, json};
 use sparse_index_core::Day;
 use sparse_index_local::Folder;
-use sparse_index_service::{Clock, SystemClock};
+use sparse_index_store::{Clock, SystemClock};
 
 use crate::{crashes::control, events::*, serving::*, support::*};
 

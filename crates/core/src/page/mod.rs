@@ -3,17 +3,12 @@
 //! Every page carries the format's version and a checksum of its key and content, so a page that
 //! was changed, or stored under another key, is never read as data.
 
-mod extra;
-mod packing;
-mod tenant;
+pub(crate) mod packing;
+pub(crate) mod slices;
 mod tenant_list;
 
-pub use extra::{Extra, pack_paths, pack_repeats, unpack_paths, unpack_repeats};
 use serde::{Deserialize, Serialize};
-pub use tenant::{first_keys, further_keys, pack, unpack};
-pub use tenant_list::{
-    Layer, TenantSummary, pack_tenant_list, tenant_list_key, unpack_tenant_list,
-};
+pub use tenant_list::{TenantSummary, pack_tenant_list, tenant_list_key, unpack_tenant_list};
 
 use crate::InvalidRows;
 
@@ -76,7 +71,7 @@ pub enum Body {
         /// The packed [`TenantSummary`] values.
         tenants: Vec<u8>,
     },
-    /// A part of an [`Extra`].
+    /// A part of one packed value.
     Slice {
         /// How many parts there are.
         pages: u32,
@@ -106,7 +101,7 @@ pub enum PageError {
 }
 
 impl Page {
-    fn new(key: PageKey, body: Body) -> Page {
+    pub(crate) fn new(key: PageKey, body: Body) -> Page {
         Page { checksum: checksum(&key, &body), key, format: FORMAT, body }
     }
 
@@ -115,7 +110,7 @@ impl Page {
         self.body.parts().1.iter().map(|bytes| bytes.len()).sum()
     }
 
-    fn verified_body(&self) -> Result<&Body, PageError> {
+    pub(crate) fn verified_body(&self) -> Result<&Body, PageError> {
         if self.format != FORMAT {
             Err(PageError::UnknownFormat(self.format))
         } else if self.checksum != checksum(&self.key, &self.body) {
@@ -153,7 +148,10 @@ fn checksum(key: &PageKey, body: &Body) -> u32 {
 }
 
 /// Splits `items` into the fewest runs that each weigh at most [`PAGE_BYTES`].
-fn page_runs<T>(mut items: &[T], weight: impl Fn(&T) -> usize) -> impl Iterator<Item = &[T]> {
+pub(crate) fn page_runs<T>(
+    mut items: &[T],
+    weight: impl Fn(&T) -> usize,
+) -> impl Iterator<Item = &[T]> {
     std::iter::from_fn(move || {
         let mut total = 0;
         let fitting = items.iter().take_while(|item| {

@@ -14,13 +14,13 @@ use serde::de::DeserializeOwned;
 use super::PageError;
 use crate::{Day, EventId, EventSet, Row, SetList, rows::require};
 
-pub(super) fn take<T: DeserializeOwned>(bytes: &mut &[u8]) -> postcard::Result<T> {
+pub(crate) fn take<T: DeserializeOwned>(bytes: &mut &[u8]) -> postcard::Result<T> {
     let (value, rest) = postcard::take_from_bytes(bytes)?;
     *bytes = rest;
     Ok(value)
 }
 
-pub(super) fn put_sets(mut out: Vec<u8>, sets: &SetList) -> postcard::Result<Vec<u8>> {
+pub(crate) fn put_sets(mut out: Vec<u8>, sets: &SetList) -> postcard::Result<Vec<u8>> {
     let wide = || (0u32..).zip(sets.iter()).filter(|(_, set)| set.is_wide());
     out = put(&(sets.masks(), wide().count()), out)?;
     let mut events = Vec::new();
@@ -33,7 +33,7 @@ pub(super) fn put_sets(mut out: Vec<u8>, sets: &SetList) -> postcard::Result<Vec
 }
 
 /// `names` is how many event names the tenant has.
-pub(super) fn take_sets(bytes: &mut &[u8], names: usize) -> Result<SetList, PageError> {
+pub(crate) fn take_sets(bytes: &mut &[u8], names: usize) -> Result<SetList, PageError> {
     let masks: Vec<u64> = take(bytes)?;
     let mut unread: usize = take(bytes)?;
     let mut next_wide = || -> postcard::Result<Option<(u32, Vec<EventId>)>> {
@@ -55,7 +55,7 @@ pub(super) fn take_sets(bytes: &mut &[u8], names: usize) -> Result<SetList, Page
     wide.map_or(Ok(sets), |_| Err(PageError::Incomplete))
 }
 
-pub(super) fn put_rows(mut out: Vec<u8>, rows: &[Row]) -> postcard::Result<Vec<u8>> {
+pub(crate) fn put_rows(mut out: Vec<u8>, rows: &[Row]) -> postcard::Result<Vec<u8>> {
     let days = || rows.chunk_by(|a, b| a.day == b.day);
     let mut previous_day = 0;
     let steps = days().map(|same_day| {
@@ -73,7 +73,7 @@ pub(super) fn put_rows(mut out: Vec<u8>, rows: &[Row]) -> postcard::Result<Vec<u
     Ok(out)
 }
 
-pub(super) fn take_rows(bytes: &mut &[u8]) -> postcard::Result<Vec<Row>> {
+pub(crate) fn take_rows(bytes: &mut &[u8]) -> postcard::Result<Vec<Row>> {
     let (days, total): (Vec<(i32, u32)>, usize) = take(bytes)?;
     let (mut rows, mut day) = (Vec::with_capacity(total.min(bytes.len())), 0i32);
     for (day_step, count) in days {

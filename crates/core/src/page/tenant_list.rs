@@ -1,30 +1,14 @@
-//! The sorted list of a generation's tenants. It pages `GET /v1/tenants`, and proves that a tenant
+//! The sorted list of a layer's tenants. It pages `GET /v1/tenants`, and proves that a tenant
 //! without pages is unknown rather than lost.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Body, Page, PageError, PageKey, page_runs};
-use crate::TenantRows;
-
-/// A kind of content. Each has its own files and its own list, as an incremental build renews the
-/// sets alone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layer {
-    /// What every index has.
-    Sets,
-    /// The sets with their thresholds.
-    Repeats,
-    /// The paths and values of each window that has them.
-    Paths,
-}
-
-impl Layer {
-    /// In the order in which they are loaded.
-    pub const ALL: [Layer; 3] = [Layer::Sets, Layer::Repeats, Layer::Paths];
-}
+use crate::manifest::Totals;
 
 /// The size of one tenant.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TenantSummary {
     /// The tenant's id.
     pub tenant: String,
@@ -42,27 +26,21 @@ pub struct TenantSummary {
 
 impl TenantSummary {
     /// Describes a tenant and the pages that it was packed into.
-    pub fn new(tenant: String, rows: &TenantRows, pages: &[Page]) -> TenantSummary {
-        TenantSummary {
-            tenant,
-            users: rows.users(),
-            events: rows.events().len() as u64,
-            sets: rows.sets().len() as u64,
-            rows: rows.rows().len() as u64,
-            bytes: pages.iter().map(|page| page.packed_bytes() as u64).sum(),
-        }
+    pub fn new(tenant: String, totals: Totals, events: usize, pages: &[Page]) -> TenantSummary {
+        let Totals { users, sets, rows, .. } = totals;
+        let bytes = pages.iter().map(|page| page.packed_bytes() as u64).sum();
+        TenantSummary { tenant, users, events: events as u64, sets, rows, bytes }
     }
 }
 
 /// The key of one page of the list.
-pub fn tenant_list_key(layer: Layer, horizon_days: u16, page: u32) -> PageKey {
-    let family = ["TenantList", "RepeatsList", "PathsList"][layer as usize];
+pub fn tenant_list_key(family: &str, horizon_days: u16, page: u32) -> PageKey {
     PageKey { partition: format!("{family}:{horizon_days}"), page }
 }
 
 /// Packs the next tenants into pages numbered from `first_page`.
 pub fn pack_tenant_list(
-    layer: Layer,
+    family: &str,
     horizon_days: u16,
     first_page: u32,
     tenants: &[TenantSummary],
@@ -72,7 +50,7 @@ pub fn pack_tenant_list(
         .zip(runs)
         .map(|(page, run)| {
             let body = Body::TenantList { tenants: postcard::to_stdvec(run)? };
-            Ok(Page::new(tenant_list_key(layer, horizon_days, page), body))
+            Ok(Page::new(tenant_list_key(family, horizon_days, page), body))
         })
         .collect()
 }

@@ -4,7 +4,7 @@ mod read;
 mod write;
 
 pub use read::read_paths;
-use sparse_index_core::paths::Kind;
+use sparse_index_core::layers::paths::Kind;
 pub use write::PathsWriter;
 
 /// How the column `kind` spells each, in the order of [`Kind`].

@@ -5,8 +5,8 @@ use bytes::Bytes;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use sparse_index_core::{
     Amount, Values,
+    layers::paths::{Group, Trie, TrieBuilder},
     limits::MAX_PATH_WINDOWS,
-    paths::{Group, Trie, TrieBuilder},
 };
 
 use super::{AMOUNT_TYPE, AMOUNTS, KINDS};

@@ -9,8 +9,8 @@ use arrow_schema::{DataType, Field};
 use parquet::file::properties::WriterProperties;
 use sparse_index_core::{
     EventId,
+    layers::paths::{Group, Kind},
     manifest::{DataFile, Totals},
-    paths::{Group, Kind},
 };
 
 use super::{AMOUNT_TYPE, AMOUNTS, KINDS};
@@ -24,6 +24,7 @@ const EVENTS_PER_FILE: usize = 1_000_000;
 const EVENTS_PER_ROW_GROUP: usize = 1_000_000;
 
 /// Writes the files of `paths/`.
+#[derive(Default)]
 pub struct PathsWriter {
     folder: PathBuf,
     names: EventNames,
@@ -40,18 +41,7 @@ pub struct PathsWriter {
 impl PathsWriter {
     /// Writes into the generation's `folder`.
     pub fn new(folder: &Path, names: EventNames) -> PathsWriter {
-        PathsWriter {
-            folder: folder.to_owned(),
-            names,
-            finished: Vec::new(),
-            open: None,
-            events_in_file: 0,
-            totals: Totals::default(),
-            tenants: Tenants::default(),
-            lists: Lists::default(),
-            events: Vec::new(),
-            rows: Vec::new(),
-        }
+        PathsWriter { folder: folder.to_owned(), names, ..PathsWriter::default() }
     }
 
     /// Appends a tenant's rows, each after its window. Events are positions in the writer's names.

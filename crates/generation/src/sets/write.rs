@@ -53,7 +53,7 @@ impl SetsWriter {
             }
         };
         file.push(tenant, rows)?;
-        self.totals.add(rows);
+        self.totals += Totals::of(rows);
         if file.rows < ROWS_PER_FILE {
             self.open = Some(file);
         } else {

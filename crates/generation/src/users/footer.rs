@@ -1,10 +1,6 @@
 //! Finds and decodes the row groups of one file, given only the ranges of it that are asked for.
 
-use std::{
-    ops::Range,
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
-};
+use std::{ops::Range, sync::Arc};
 
 use arrow_schema::{DataType, Field, Schema};
 use bytes::{Buf, Bytes, buf::Reader};
@@ -18,6 +14,7 @@ use parquet::{
         reader::{ChunkReader, Length},
     },
 };
+use sparse_index_core::guarded;
 
 use super::{UserGroup, UserRows};
 use crate::{columns::coded_text, typed::Result};
@@ -50,7 +47,7 @@ impl UsersFooter {
 
     /// Reads the end of a file, which begins at the offset `start`.
     pub fn parse(start: u64, tail: Bytes) -> Result<UsersFooter> {
-        guarded(|| {
+        Ok(guarded(|| -> Result<_> {
             let options = || ArrowReaderOptions::new().with_skip_arrow_metadata(true);
             let plain = ArrowReaderMetadata::load(&Piece { start, bytes: tail }, options())?;
             let fields: Vec<_> = plain.schema().fields().iter().map(|field| coded(field)).collect();
@@ -63,7 +60,7 @@ impl UsersFooter {
                 groups: groups.collect(),
                 metadata: ArrowReaderMetadata::try_new(plain.metadata().clone(), options)?,
             })
-        })
+        })?)
     }
 
     /// The row groups that may have a user: nearly always one, and two where tenants meet.
@@ -78,13 +75,13 @@ impl UsersFooter {
 
     /// The bytes of the file that [`UsersFooter::decode`] needs for a row group.
     pub fn range(&self, group: usize) -> Result<Range<u64>> {
-        guarded(|| {
+        Ok(guarded(|| -> Result<_> {
             let columns = self.metadata.metadata().row_group(group).columns().iter();
             let ranges =
                 columns.map(|column| column.byte_range()).map(|(at, n)| at..at.saturating_add(n));
             let whole = ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
             Ok(whole.filter(|whole| !whole.is_empty()).ok_or("a row group is empty")?)
-        })
+        })?)
     }
 
     /// Decodes a row group from the bytes of its [`UsersFooter::range`].
@@ -99,7 +96,7 @@ impl UsersFooter {
     /// Decodes a row group from bytes that begin at the offset `start`.
     pub(super) fn rows(&self, group: usize, start: u64, bytes: Bytes) -> Result<UserRows> {
         let piece = Piece { start, bytes };
-        guarded(|| {
+        Ok(guarded(|| -> Result<_> {
             let rows = usize::try_from(self.metadata.metadata().row_group(group).num_rows())?;
             let mut reader =
                 ParquetRecordBatchReaderBuilder::new_with_metadata(piece, self.metadata.clone())
@@ -108,7 +105,7 @@ impl UsersFooter {
                     .build()?;
             let batch = reader.next().transpose()?.filter(|batch| batch.num_rows() == rows);
             UserRows::new(&batch.ok_or("rows are missing")?)
-        })
+        })?)
     }
 
     /// About how much memory this takes, for caches that are bounded by bytes.
@@ -133,11 +130,6 @@ fn bounds(group: &RowGroupMetaData, name: &str) -> Option<[Box<[u8]>; 2]> {
     let column = group.columns().iter().find(|column| column.column_path().parts() == [name])?;
     let statistics = column.statistics()?;
     Some([statistics.min_bytes_opt()?.into(), statistics.max_bytes_opt()?.into()])
-}
-
-/// The Parquet decoders panic on some corrupt bytes, instead of failing.
-fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err("it is malformed".into()))
 }
 
 /// Some bytes of a file, at their offset.

@@ -25,6 +25,7 @@ const EVENTS_PER_ROW_GROUP: usize = 250_000;
 const MAX_FILE_BYTES: usize = 32 << 20;
 
 /// Writes one part of `users/`, which is a range of users and nearly always one file.
+#[derive(Default)]
 pub struct UsersWriter {
     folder: PathBuf,
     part: usize,
@@ -42,19 +43,7 @@ pub struct UsersWriter {
 impl UsersWriter {
     /// Writes the part numbered `part` into the generation's `folder`.
     pub fn new(folder: &Path, part: usize, names: EventNames) -> UsersWriter {
-        UsersWriter {
-            folder: folder.to_owned(),
-            part,
-            names,
-            finished: Vec::new(),
-            open: None,
-            tenants: Tenants::default(),
-            users: Texts::default(),
-            lists: Lists::default(),
-            events: Vec::new(),
-            days: Vec::new(),
-            users_written: 0,
-        }
+        UsersWriter { folder: folder.to_owned(), part, names, ..UsersWriter::default() }
     }
 
     /// Adds to the writer's names, and gives the position.

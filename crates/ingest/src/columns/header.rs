@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sparse_index_core::DEFAULT_TENANT;
 
 use super::{Keys, Mismatch, Names, Origin, Slots, Wanted, each_slot, same_name, splits};
-use crate::Role;
+use crate::{ByRole, Role};
 
 /// The columns of a table.
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ impl Place {
 #[derive(Default)]
 pub(crate) struct Layout {
     /// A row takes the first that has a value. A role that is not needed has none.
-    pub places: [Vec<Place>; 6],
+    pub places: ByRole<Vec<Place>>,
     pub names: Arc<Names>,
     pub chosen: Slots,
 }
@@ -57,15 +57,16 @@ impl<'a> Header<'a> {
     }
 
     pub fn locate(&self, wanted: &Wanted) -> Result<Layout, Mismatch> {
-        let (mut layout, mut names, mut mismatch) = <(Layout, Names, Mismatch)>::default();
-        for role in Role::ALL {
+        let mut layout = Layout { places: wanted.by_role.blank(), ..Layout::default() };
+        let (mut names, mut mismatch): (Names, _) = (wanted.by_role.blank(), Mismatch::default());
+        for role in names.roles() {
             let mut spellings = Vec::new();
             for at in each_slot(wanted.of_role(role)) {
                 let slot = &wanted.slots[at];
                 match self.find(&slot.path, slot.origin) {
                     Ok(Some((spelling, place))) => {
                         spellings.push(spelling);
-                        layout.places[role as usize].push(place);
+                        layout.places[role].push(place);
                         layout.chosen |= 1 << at;
                     }
                     Ok(None) => continue,
@@ -79,10 +80,10 @@ impl<'a> Header<'a> {
             if spellings.is_empty() && wanted.of_role(role) != 0 && !is_doubled {
                 mismatch.missing.push(role);
             }
-            names[role as usize] = spellings.join(" or ");
+            names[role] = spellings.join(" or ");
         }
         if wanted.of_role(Role::Tenant) == 0 {
-            layout.places[Role::Tenant as usize].push(Place::Constant(DEFAULT_TENANT.to_owned()));
+            layout.places[Role::Tenant].push(Place::Constant(DEFAULT_TENANT.to_owned()));
         }
         match mismatch.missing.is_empty() && mismatch.doubled.is_empty() {
             true => Ok(Layout { names: names.into(), ..layout }),

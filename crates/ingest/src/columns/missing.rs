@@ -88,6 +88,7 @@ fn likeness(name: &str, role: Role, wanted: &Wanted) -> u8 {
         Role::Time => &["time", "tstamp", "date", "created", "occurred"],
         Role::Value => &["value", "price", "revenue", "amount", "total"],
         Role::Order => &["seq", "order", "index"],
+        Role::Further(_) => &[],
     };
     let name = String::from_iter(letters(name));
     let is_near = |path: &str| {

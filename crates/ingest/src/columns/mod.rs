@@ -10,9 +10,11 @@ pub(crate) use keys::{Child, Keys, is_exactly};
 pub(crate) use missing::Mismatch;
 use serde::Serialize;
 
-use crate::{Error, Role, Settings, quote};
+use crate::{ByRole, Error, Role, Settings, quote};
 
 const MAX_COLUMNS_PER_ROLE: usize = 8;
+/// With those of the other roles, each has a bit in [`Slots`].
+const MAX_FURTHER_COLUMNS: usize = 16;
 const MAX_PATH_PARTS: usize = 10;
 
 /// The columns that a file is read by, as it spells them. Fallbacks are joined by "or".
@@ -35,10 +37,11 @@ pub struct ChosenColumns {
 }
 
 /// For each role, what people are told that its column is called. It is empty if there is none.
-pub(crate) type Names = [String; 6];
+pub(crate) type Names = ByRole<String>;
 
 impl From<Names> for ChosenColumns {
-    fn from([tenant, user, event, time, value, order]: Names) -> ChosenColumns {
+    fn from(names: Names) -> ChosenColumns {
+        let [tenant, user, event, time, value, order] = Role::FIXED.map(|role| names[role].clone());
         let [tenant, value, order] =
             [tenant, value, order].map(|name| (!name.is_empty()).then_some(name));
         ChosenColumns { tenant, user, event, time, value, order }
@@ -83,15 +86,20 @@ pub(crate) struct Wanted {
     pub slots: Vec<Slot>,
     /// The same, as the keys that lead to them in JSON.
     pub keys: Keys,
-    by_role: [Slots; 6],
+    pub by_role: ByRole<Slots>,
     /// Those whose origin is [`Origin::Usual`].
     pub usual: Slots,
 }
 
 impl Wanted {
     pub fn new(settings: &Settings) -> Result<Wanted, Error> {
+        if settings.further.len() > MAX_FURTHER_COLUMNS {
+            return Err(Error::Options(format!(
+                "give at most {MAX_FURTHER_COLUMNS} further columns"
+            )));
+        }
         let mut slots = Vec::new();
-        for role in Role::ALL {
+        for role in ByRole::new(settings.further.len(), drop).roles() {
             let given = Vec::from_iter(settings.columns(role).iter().map(String::as_str));
             check(role, &given)?;
             let (paths, origin) = match settings.preset {
@@ -109,7 +117,8 @@ impl Wanted {
         let such_that = |test: &dyn Fn(&Slot) -> bool| -> Slots {
             (0..).zip(&slots).filter(|(_, slot)| test(slot)).map(|(at, _)| 1 << at).sum()
         };
-        let by_role = Role::ALL.map(|role| such_that(&|slot| slot.role == role));
+        let further = slots.iter().filter(|slot| matches!(slot.role, Role::Further(_))).count();
+        let by_role = ByRole::new(further, |role| such_that(&|slot| slot.role == role));
         let usual = such_that(&|slot| slot.origin == Origin::Usual);
         Wanted { keys: Keys::to(slots.iter().map(|slot| &*slot.path)), slots, by_role, usual }
     }
@@ -118,13 +127,13 @@ impl Wanted {
         let is_other = |slot: &Slot| {
             !(slot.role == role && slot.origin == Origin::Usual && same_name(&slot.path, name))
         };
-        self.slots.sort_by_key(|slot| (slot.role as u8, is_other(slot)));
+        self.slots.sort_by_key(|slot| (slot.role, is_other(slot)));
         *self = Wanted::of(std::mem::take(&mut self.slots));
     }
 
     #[inline]
     pub fn of_role(&self, role: Role) -> Slots {
-        self.by_role[role as usize]
+        self.by_role[role]
     }
 
     /// Those of the `present` slots from which a role's cells are read.

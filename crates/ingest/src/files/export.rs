@@ -12,7 +12,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use super::InputFile;
 use crate::{
-    Error, Mapping, Settings,
+    ByRole, Error, Mapping, Role, Settings,
     mapping::ItemPath,
     read::{Form, ItemRules},
 };
@@ -98,14 +98,17 @@ impl Export {
         mapping: Mapping,
         settings: &Settings,
     ) -> Result<Vec<InputFile>, Error> {
-        let path = |names: &Vec<String>| match &names[..] {
+        let path = |names: &[String]| match names {
             [] => Ok(None),
             [only] => ItemPath::try_from(only.clone()).map(Some),
             _ => Err("a DynamoDB export takes one path for each column option".to_owned()),
         };
-        let [value, order] = [&settings.value_column, &settings.order_column]
-            .map(|names| path(names).map_err(Error::Options));
-        let rules = Arc::new(ItemRules { mapping, details: [value?, order?] });
+        let mut details = Vec::new();
+        for role in ByRole::new(settings.further.len(), drop).roles().skip(Role::NEEDED.len()) {
+            details
+                .extend(path(settings.columns(role)).map_err(Error::Options)?.map(|it| (role, it)));
+        }
+        let rules = Arc::new(ItemRules { mapping, details });
         let with_form = |(file, count)| InputFile {
             form: Some(Form::Item { rules: rules.clone(), count }),
             ..file

@@ -8,6 +8,7 @@ use std::{
 };
 
 use glob::{MatchOptions, Pattern};
+use sparse_index_core::hive;
 use walkdir::WalkDir;
 
 use super::{
@@ -155,10 +156,9 @@ fn walk(root: &Path, index: Option<&Path>, found: &mut Vec<(PathBuf, u64)>) -> R
 /// so that no events are passed over in silence.
 pub(crate) fn is_bookkeeping(name: &str) -> bool {
     let name = name.to_lowercase();
-    let is_hidden = name.starts_with(['.', '_']) && !name.contains('=');
     let endings = [".crc", ".metadata", "-manifest.csv", "_$folder$", ".md"];
     name.is_empty()
-        || is_hidden
+        || hive::is_hidden(&name)
         || name.starts_with("readme")
         || endings.iter().any(|ending| name.ends_with(ending))
 }

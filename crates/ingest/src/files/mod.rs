@@ -20,11 +20,10 @@ pub use export::Export;
 pub(crate) use find::is_bookkeeping;
 pub use find::{find_local, select_remote};
 use jiff::Timestamp;
-use percent_encoding::percent_decode_str;
+use sparse_index_core::hive;
 
 use crate::{Error, read::Form};
 
-const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 /// Streaming starts with a small read, which is all that telling the format takes.
 const REMOTE_READS: Range<u64> = 4 << 10..8 << 20;
 
@@ -83,15 +82,14 @@ impl InputFile {
 
     /// The `name=value` folders on its path. A null value is empty.
     pub(crate) fn hive_columns(&self) -> Vec<(String, String)> {
-        let decode =
-            |text| percent_decode_str(text).decode_utf8().map_or(text.into(), String::from);
         let mut folders = self.name.split(std::path::is_separator);
         folders.next_back();
-        (folders.filter_map(|folder| folder.split_once('=')))
-            .map(|(name, value)| {
-                (decode(name), decode(if value == HIVE_NULL { "" } else { value }))
-            })
-            .collect()
+        let columns = folders.filter_map(hive::column).map(|(name, value)| match value {
+            hive::Value::Text(text) => (name.into(), text.into()),
+            hive::Value::Undecodable(written) => (name.into(), written.into()),
+            hive::Value::Null => (name.into(), String::new()),
+        });
+        columns.collect()
     }
 
     pub(crate) fn stream(&self) -> io::Result<Box<dyn Read + Send>> {

@@ -24,7 +24,7 @@ use crate::{
 /// Which items are events, and where they have their tenant, user, name and time.
 ///
 /// ```
-/// # use sparse_index_ingest::Mapping;
+/// # use crate::Mapping;
 /// let mapping: Mapping = r#"{"tenant": {"path": "PK", "prefix": "ADV#"}}"#.parse()?;
 /// let item = serde_json::json!({
 ///     "PK": {"S": "ADV#123"}, "user_id": {"N": "7"},
@@ -104,7 +104,7 @@ impl Mapping {
     /// Where a part is looked for, for people to read. `None` if there are no tenants.
     pub fn place(&self, role: Role) -> Option<String> {
         let fields = [self.tenant.as_ref(), Some(&self.user), Some(&self.event), Some(&self.time)];
-        fields.get(role as usize)?.map(Field::place)
+        fields.get(role.position())?.map(Field::place)
     }
 }
 

@@ -6,12 +6,12 @@ use arrow_array::{ArrayRef, builder::StringViewBuilder};
 use arrow_cast::{cast, display::array_value_to_string};
 use arrow_schema::{ArrowError, DataType};
 
-use crate::{BadRow, Error, Role, Rules, Skipped, cells::IdColumn, columns::Names, quote};
+use crate::{BadRow, ByRole, Error, Role, Rules, Skipped, cells::IdColumn, columns::Names, quote};
 
 /// Some rows of one file.
 pub struct Batch<'a> {
     /// One for each [`Role`]. Those that are not needed are empty.
-    pub columns: [ArrayRef; 6],
+    pub columns: ByRole<ArrayRef>,
     /// What its cells mean.
     pub rules: &'a Rules,
     pub(crate) file: Arc<str>,
@@ -31,7 +31,7 @@ pub(crate) enum RowNumbers {
 impl Batch<'_> {
     /// A role's column as text.
     pub fn ids(&self, role: Role) -> Result<IdColumn<'_>, Error> {
-        IdColumn::new(&self.columns[role as usize], role, self.rules).map_err(self.unusable(role))
+        IdColumn::new(&self.columns[role], role, self.rules).map_err(self.unusable(role))
     }
 
     /// The error for a column whose type does not suit its role.
@@ -45,12 +45,12 @@ impl Batch<'_> {
     }
 
     pub(crate) fn name(&self, role: Role) -> &str {
-        &self.names[role as usize]
+        &self.names[role]
     }
 
     /// A cell as the file has it, for people to read.
     pub(crate) fn raw_cell(&self, role: Role, position: usize) -> String {
-        let cell = with_printable_zone(&self.columns[role as usize].slice(position, 1));
+        let cell = with_printable_zone(&self.columns[role].slice(position, 1));
         cell.and_then(|cell| array_value_to_string(&cell, 0)).unwrap_or_default()
     }
 
@@ -80,7 +80,7 @@ pub(super) struct TextBatch<'a> {
     rules: &'a Rules,
     file: Arc<str>,
     /// Only those of the roles that are needed.
-    columns: [Option<StringViewBuilder>; 6],
+    columns: ByRole<Option<StringViewBuilder>>,
     numbers: Vec<u64>,
     unreadable: Vec<BadRow>,
 }
@@ -88,8 +88,9 @@ pub(super) struct TextBatch<'a> {
 impl<'a> TextBatch<'a> {
     pub fn new(rules: &'a Rules, file: Arc<str>) -> TextBatch<'a> {
         let is_needed = |role| role == Role::Tenant || rules.wanted.of_role(role) != 0;
-        let columns = Role::ALL
-            .map(|role| is_needed(role).then(|| StringViewBuilder::with_capacity(USUAL_ROWS)));
+        let columns = ByRole::new(rules.settings.further.len(), |role| {
+            is_needed(role).then(|| StringViewBuilder::with_capacity(USUAL_ROWS))
+        });
         TextBatch {
             rules,
             file,
@@ -99,17 +100,16 @@ impl<'a> TextBatch<'a> {
         }
     }
 
+    /// `cell` gives the text of each role that is needed, from what `cells` has for it.
     #[inline(always)]
-    pub fn push(&mut self, row: u64, cells: &[impl AsRef<str>; 6]) {
-        self.push_with(row, |role| cells[role].as_ref());
-    }
-
-    /// `cell` is given the number of each role that is needed.
-    #[inline(always)]
-    pub fn push_with<'c>(&mut self, row: u64, cell: impl Fn(usize) -> &'c str) {
-        for (role, column) in self.columns.iter_mut().enumerate() {
-            column.iter_mut().for_each(|column| column.append_value(cell(role)));
-        }
+    pub fn push<'c, T>(&mut self, row: u64, cells: &'c ByRole<T>, cell: impl Fn(&'c T) -> &'c str) {
+        self.columns.zip_mut(
+            cells,
+            #[inline(always)]
+            |column, it| {
+                column.iter_mut().for_each(|column| column.append_value(cell(it)));
+            },
+        );
         self.numbers.push(row);
     }
 

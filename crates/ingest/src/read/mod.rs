@@ -17,12 +17,13 @@ mod workbook;
 use std::{
     io::Read,
     iter,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
 };
 
 pub use batch::Batch;
 pub(crate) use records::{Form, ItemRules};
 use serde_json::Value;
+use sparse_index_core::lock;
 pub use survey::Findings;
 use survey::Survey;
 use text::{Piece, Text};
@@ -100,9 +101,8 @@ impl Reader {
         }
     }
 
-    /// A panic in another thread is passed on when that thread is joined, so poison is no matter.
     fn survey(&self) -> MutexGuard<'_, Survey> {
-        self.survey.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.survey)
     }
 }
 

@@ -15,7 +15,7 @@ use super::{
     text::{Piece, Text},
 };
 use crate::{
-    BadRow, Error, InvalidItem, Mapping, Role, Skipped, columns::Names, mapping::ItemPath,
+    BadRow, ByRole, Error, InvalidItem, Mapping, Role, Skipped, columns::Names, mapping::ItemPath,
     time::Moment,
 };
 
@@ -31,8 +31,8 @@ pub(crate) enum Form {
 /// Where an export's items have their events.
 pub(crate) struct ItemRules {
     pub mapping: Mapping,
-    /// The value's and the order's.
-    pub details: [Option<ItemPath>; 2],
+    /// Those of the roles that the mapping does not have.
+    pub details: Vec<(Role, ItemPath)>,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +45,7 @@ struct Event {
     raw: RawEvent,
     /// Only an item has it.
     moment: Option<Moment>,
-    details: [String; 2],
+    details: Vec<(Role, String)>,
 }
 
 enum Record {
@@ -55,11 +55,12 @@ enum Record {
 }
 
 pub(super) fn open<'a>(reader: &'a Reader, form: Form, mut text: Text) -> Chunks<'a> {
-    let names = Arc::new(Role::ALL.map(|role| match (&form, role) {
-        (_, Role::Value | Role::Order) => reader.rules.settings.columns(role).concat(),
+    let settings = &reader.rules.settings;
+    let names = Arc::new(ByRole::new(settings.further.len(), |role| match (&form, role) {
+        (_, Role::Value | Role::Order | Role::Further(_)) => settings.columns(role).concat(),
         (Form::Item { rules, .. }, _) => rules.mapping.place(role).unwrap_or_default(),
         (Form::Event { .. }, _) => {
-            ["tenant", "user_id", "event_name", "event_time"][role as usize].to_owned()
+            ["tenant", "user_id", "event_name", "event_time"][role.position()].to_owned()
         }
     }));
     if let Form::Item { .. } = form {
@@ -104,11 +105,10 @@ impl Form {
 
 impl ItemRules {
     fn read(&self, item: &Value) -> Record {
-        let text =
-            |path: &Option<ItemPath>| path.as_ref().map_or(String::new(), |it| it.text(item));
         match self.mapping.read_timed(item) {
             Ok(Some((raw, moment))) => {
-                let details = self.details.each_ref().map(text);
+                let details =
+                    self.details.iter().map(|(role, path)| (*role, path.text(item))).collect();
                 Record::Event(Event { raw, moment: Some(moment), details })
             }
             Ok(None) => Record::Other,
@@ -149,9 +149,9 @@ fn decode<'a>(
     Ok(Batch { columns, rules, file, names, numbers, unreadable, skipped })
 }
 
-fn columns(events: &[Event], reader: &Reader) -> [ArrayRef; 6] {
+fn columns(events: &[Event], reader: &Reader) -> ByRole<ArrayRef> {
     let (calendar, zone) = (&reader.rules.times.calendar, &reader.rules.times.zone);
-    let texts = |part: fn(&Event) -> &str| -> ArrayRef {
+    let texts = |part: &dyn Fn(&Event) -> &str| -> ArrayRef {
         Arc::new(StringViewArray::from_iter_values(events.iter().map(part)))
     };
     let times: ArrayRef = if !reader.orders_events {
@@ -160,12 +160,13 @@ fn columns(events: &[Event], reader: &Reader) -> [ArrayRef; 6] {
         let micros = events.iter().map(|it| Some(it.moment?.micros(zone)));
         Arc::new(TimestampMicrosecondArray::from_iter(micros).with_timezone_utc())
     };
-    [
-        texts(|it| &it.raw.tenant),
-        texts(|it| &it.raw.user),
-        texts(|it| &it.raw.name),
-        times,
-        texts(|it| &it.details[0]),
-        texts(|it| &it.details[1]),
-    ]
+    ByRole::new(reader.rules.settings.further.len(), |role| match role {
+        Role::Tenant => texts(&|it| &it.raw.tenant),
+        Role::User => texts(&|it| &it.raw.user),
+        Role::Event => texts(&|it| &it.raw.name),
+        Role::Time => times.clone(),
+        _ => texts(&|it| {
+            it.details.iter().find(|(own, _)| *own == role).map_or("", |(_, text)| text)
+        }),
+    })
 }

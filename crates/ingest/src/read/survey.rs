@@ -7,7 +7,7 @@ use std::{
 
 use super::Reader;
 use crate::{
-    BadRow, ChosenColumns, Error, Role, Rules,
+    BadRow, ByRole, ChosenColumns, Error, Role, Rules,
     columns::{Header, Layout, Mismatch, Names, Origin, Slots, each_slot, finer},
     error::on_one_line,
     quote,
@@ -32,7 +32,7 @@ pub(super) struct Survey {
     /// One for each subject: that of the first file.
     warnings: BTreeMap<&'static str, String>,
     /// For each role that goes by the usual names, the one that is in use.
-    choices: [Option<Choice>; 6],
+    choices: ByRole<Option<Choice>>,
     /// The slots that any row was read from.
     chosen: Slots,
     json_files: BTreeMap<Arc<str>, JsonFile>,
@@ -73,7 +73,7 @@ impl Reader {
         survey.chosen |= layout.chosen;
         each_slot(layout.chosen & wanted.usual).try_for_each(|slot| {
             let role = wanted.slots[slot].role;
-            let name = layout.names[role as usize].clone();
+            let name = layout.names[role].clone();
             survey.note_choice(role, Choice { file: file.clone(), row: None, slot, name })
         })
     }
@@ -118,7 +118,7 @@ impl Survey {
     }
 
     pub fn note_choice(&mut self, role: Role, choice: Choice) -> Result<(), Error> {
-        let earlier = self.choices[role as usize].get_or_insert_with(|| choice.clone());
+        let earlier = self.choices[role].get_or_insert_with(|| choice.clone());
         if earlier.slot == choice.slot {
             return Ok(());
         }
@@ -145,10 +145,11 @@ impl Survey {
         keys: Option<KeysFound>,
     ) {
         self.chosen |= chosen;
-        let spellings = self.json_names.iter_mut().zip(names);
-        spellings
-            .filter(|(known, name)| known.len() < name.len())
-            .for_each(|(it, name)| it.clone_from(name));
+        self.json_names.zip_mut(names, |known, name| {
+            if known.len() < name.len() {
+                known.clone_from(name);
+            }
+        });
         let file = self.json_files.entry(file.clone()).or_default();
         file.chosen |= chosen;
         if file.keys.is_none() && keys.is_some() && self.described_files < MAX_DESCRIBED_FILES {

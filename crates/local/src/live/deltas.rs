@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use redb::{
     ReadOnlyTable, ReadTransaction, ReadableTable, TableDefinition, TableError, TableHandle,
 };
-use sparse_index_service::store::{Commit, Deltas, Item, ItemKey, Result, Write};
+use sparse_index_store::{Commit, Deltas, Item, ItemKey, Result, Write};
 
 use super::{LiveFile, Outcome};
 

@@ -3,7 +3,7 @@ use std::{fs, ops::Bound};
 use async_trait::async_trait;
 use bytes::Bytes;
 use redb::{ReadableTable, TableDefinition, WriteTransaction};
-use sparse_index_service::store::{Journal, Result};
+use sparse_index_store::{Journal, Result};
 
 use super::{LiveFile, Outcome, open};
 use crate::files::{self, Context};

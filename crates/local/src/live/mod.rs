@@ -10,7 +10,7 @@
 mod deltas;
 mod journal;
 mod open;
-mod witness;
+mod synced;
 
 use std::{
     path::{Path, PathBuf},
@@ -25,9 +25,10 @@ use redb::{
     Database, Durability, ReadTransaction, ReadableDatabase, Savepoint, TableDefinition,
     WriteTransaction,
 };
-use sparse_index_service::{
+use sparse_index_core::StoreError;
+use sparse_index_store::{
+    Control, Deltas, Live, Result, Source, Store,
     control::{ControlState, Slot},
-    store::{Control, Deltas, Live, Result, Source, Store, StoreError},
 };
 
 use crate::files::{self, Context};
@@ -96,7 +97,7 @@ impl LiveFile {
             transaction.commit()?;
             let synced = Arc::new(self.database.begin_read()?);
             *self.synced.lock().unwrap_or_else(PoisonError::into_inner) = synced;
-            Ok(witness::write(&self.root, &self.source, progress)?)
+            Ok(synced::write(&self.root, &self.source, progress)?)
         };
         sync().map_err(|error| self.failure("write", error))
     }

@@ -6,7 +6,7 @@ use redb::{Database, ReadableTable, TableHandle, WriteTransaction};
 
 use super::{
     FILE_NAME, META, Outcome, deltas, journal,
-    witness::{self, Progress},
+    synced::{self, Progress},
 };
 use crate::files;
 
@@ -59,13 +59,13 @@ fn check(database: &Database, root: &Path) -> Outcome<Result<String, String>> {
             "it has format {format}, and this release reads {FORMAT}; upgrade"
         )));
     }
-    let (has, had) = (progress(&transaction)?, witness::read(root, &source)?);
+    let (has, had) = (progress(&transaction)?, synced::read(root, &source)?);
     if has.batches < had.batches {
         return Ok(Err(format!(
             "it is damaged or old, and lacks the last {} acknowledged bodies of events; restore it, \
              or delete {} beside it to go on without those",
             had.batches - has.batches,
-            witness::FILE_NAME
+            synced::FILE_NAME
         )));
     }
     if has.syncs < had.syncs {

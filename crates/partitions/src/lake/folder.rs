@@ -8,8 +8,9 @@ use std::{
 
 use bytes::Bytes;
 use jiff::Timestamp;
+use sparse_index_core::hive::is_hidden;
 
-use super::{Lake, LakeFile, is_hidden, layout::DELTA_LOG};
+use super::{Lake, LakeFile, layout::DELTA_LOG};
 use crate::parallel;
 
 /// Ends a loop of symbolic links.

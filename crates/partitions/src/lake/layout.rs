@@ -1,14 +1,13 @@
-//! Hive's `name=value` folders.
+//! A lake's files, by partition.
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use percent_encoding::percent_decode_str;
 use sha2::{Digest, Sha256};
+use sparse_index_core::hive::{self, is_hidden};
 
-use super::{Lake, LakeFile, is_hidden};
+use super::{Lake, LakeFile};
 
 pub(super) const DELTA_LOG: &str = "_delta_log";
-const NULL_MARKERS: [&str; 3] = ["__HIVE_DEFAULT_PARTITION__", "\\N", ""];
 const MAX_PARTITIONS: usize = 1_000_000;
 
 /// A partition and its data files, in order of path.
@@ -77,12 +76,12 @@ fn partition_of(path: &str) -> Option<&str> {
     Some(&path[..named.map(|folder| folder.len() + 1).sum::<usize>().checked_sub(1)?])
 }
 
-/// The name and value of each column in a partition's path. A null value is `None`.
+/// The name and value of each column in a partition's path. A value that no SQL can name is `None`.
 pub(crate) fn partition_values(
     path: &str,
 ) -> impl Iterator<Item = (Cow<'_, str>, Option<Cow<'_, str>>)> {
-    let decode = |text| percent_decode_str(text).decode_utf8_lossy();
-    path.split('/').filter_map(|folder| folder.split_once('=')).map(move |(name, value)| {
-        (decode(name), Some(decode(value)).filter(|value| !NULL_MARKERS.contains(&&**value)))
+    path.split('/').filter_map(hive::column).map(|(name, value)| match value {
+        hive::Value::Text(text) => (name, Some(text)),
+        hive::Value::Undecodable(_) | hive::Value::Null => (name, None),
     })
 }

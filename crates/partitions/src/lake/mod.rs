@@ -32,8 +32,3 @@ pub struct LakeFile {
     /// Reads exactly a range of it.
     pub read: Box<dyn Fn(Range<u64>) -> io::Result<Bytes> + Send + Sync>,
 }
-
-/// Whether Hive and Trino pass over a file or folder of this name.
-fn is_hidden(name: &str) -> bool {
-    name.starts_with(['.', '_']) && !name.contains('=')
-}

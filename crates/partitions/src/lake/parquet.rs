@@ -1,9 +1,6 @@
 //! Reads one column of a Parquet file, and fetches nothing but that and the footer.
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use parquet::{
@@ -20,6 +17,7 @@ use parquet::{
     },
     schema::types::ColumnDescriptor,
 };
+use sparse_index_core::guarded;
 
 use super::LakeFile;
 use crate::key::{KeyType, integer_key};
@@ -39,7 +37,7 @@ pub(crate) struct KeyColumn<'a> {
 
 impl<'a> KeyColumn<'a> {
     pub fn open(file: &'a LakeFile, key: &str) -> Result<KeyColumn<'a>, String> {
-        let (tail, metadata) = guarded(|| read_footer(file))?;
+        let (tail, metadata) = guarded(|| read_footer(file)).map_err(unreadable)?;
         let schema = metadata.file_metadata().schema_descr();
         let is_key = |column: &ColumnDescriptor| matches!(column.path().parts(), [name] if name.to_lowercase() == key.to_lowercase());
         let mut found = (0..schema.num_columns()).filter(|&at| is_key(&schema.column(at)));
@@ -61,6 +59,7 @@ impl<'a> KeyColumn<'a> {
     pub fn read(&self, mut found: impl FnMut(&[u8])) -> Result<(), String> {
         let mut groups = self.metadata.row_groups().iter().filter(|group| group.num_rows() > 0);
         guarded(|| groups.try_for_each(|group| self.read_group(group, &mut found)))
+            .map_err(unreadable)
     }
 
     fn read_group(
@@ -154,10 +153,6 @@ fn each_value<T: DataType>(
     Ok(())
 }
 
-/// The Parquet decoders panic on some corrupt pages, instead of failing.
-fn guarded<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, String> {
-    let malformed = |_| Err(ParquetError::General("a page is malformed".into()));
-    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(malformed).map_err(|cause| {
-        format!("it cannot be read as Parquet ({cause}); if it is not being written, replace it")
-    })
+fn unreadable(cause: String) -> String {
+    format!("it cannot be read as Parquet ({cause}); if it is not being written, replace it")
 }

@@ -16,6 +16,7 @@ mod tokens;
 use std::collections::BTreeMap;
 
 use scans::{Analysis, Scan};
+use schemars::JsonSchema;
 use serde::Serialize;
 use source::Source;
 use sqlparser::{ast::Statement, parser::Parser};
@@ -39,10 +40,11 @@ pub struct Rewritten {
 }
 
 /// What one filter saves.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Pruned {
     /// The index's table.
+    #[schemars(with = "String")]
     pub table: TableName,
     /// The index's key column.
     pub key: String,

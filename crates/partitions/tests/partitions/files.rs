@@ -209,7 +209,7 @@ fn every_changed_or_missing_byte_of_an_index_is_noticed() {
     }
 }
 
-/// Written from `docs/formats.md`, not by the code.
+/// Written from `docs/internals/formats.md`, not by the code.
 #[test]
 fn format_1_opens() {
     let header = br#"{"lake": "/lake", "table": "iot.readings", "key": "id", "key_type": "text",

@@ -7,27 +7,33 @@ use axum::{
     response::Response,
 };
 use futures::StreamExt;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
-use sparse_index_core::{GenerationId, page::TenantSummary};
+use sparse_index_core::{
+    GenerationId,
+    page::TenantSummary,
+    query::{
+        Budget, Op, QueryError, Request, Snapshot,
+        limits::{MAX_BATCH, MAX_REQUEST_BYTES, MAX_TENANTS_PER_PAGE},
+        parse_object,
+    },
+};
 
 use super::{
-    Api, Scope, error_response, json, json_body, query_string,
+    Api, Failure, Scope, error_response, json, json_body, query_string,
     work::{QUICK_STEPS, Work},
 };
-use crate::query::{
-    Batch, Budget, Op, QueryError, Request, Snapshot,
-    limits::{MAX_BATCH, MAX_REQUEST_BYTES, MAX_TENANTS_PER_PAGE},
-    parse_object,
-};
+use crate::query::Batch;
 
 type Result<T> = std::result::Result<T, QueryError>;
+type Reply = std::result::Result<Response, Failure>;
 
 pub(super) async fn operation(
     State(api): State<Arc<Api>>,
     op: Op,
     request: extract::Request,
-) -> Result<Response> {
+) -> Reply {
     let (parts, body) = request.into_parts();
     let json = match parts.method {
         Method::POST => read_body(&parts, body, MAX_REQUEST_BYTES).await?,
@@ -64,10 +70,7 @@ fn respond(api: &Api, body: Vec<u8>) -> Result<Response> {
     Ok(json_body(StatusCode::OK, body))
 }
 
-pub(super) async fn batch(
-    State(api): State<Arc<Api>>,
-    request: extract::Request,
-) -> Result<Response> {
+pub(super) async fn batch(State(api): State<Arc<Api>>, request: extract::Request) -> Reply {
     let (parts, body) = request.into_parts();
     let body = read_body(&parts, body, MAX_REQUEST_BYTES).await?;
     let (work, scope, max_bytes) = (Work::new(), (api.scope)(&parts), api.max_response_bytes);
@@ -75,16 +78,19 @@ pub(super) async fn batch(
     let snapshot = batch.fetch(&api.reader).await?.into_owned();
     let answer =
         move |budget: &_| batch.to_json(&snapshot, max_bytes, budget).map_err(QueryError::invalid);
-    respond(&api, work.run(answer).await?)
+    Ok(respond(&api, work.run(answer).await?)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Batch")]
+pub(super) struct Entries<'a> {
+    #[serde(borrow)]
+    #[schemars(with = "Vec<Request>", length(max = MAX_BATCH))]
+    requests: Vec<&'a RawValue>,
 }
 
 fn parse_batch(body: &[u8], scope: &Scope, budget: &Budget) -> Result<Batch> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Entries<'a> {
-        #[serde(borrow)]
-        requests: Vec<&'a RawValue>,
-    }
     let Entries { requests } = parse_object(body)?;
     QueryError::at_most(requests.len(), MAX_BATCH, "the number of requests in the batch")?;
     let mut batch = Batch::default();
@@ -96,25 +102,35 @@ fn parse_batch(body: &[u8], scope: &Scope, budget: &Budget) -> Result<Batch> {
     Ok(batch)
 }
 
-pub(super) async fn tenants(State(api): State<Arc<Api>>, parts: Parts) -> Result<Response> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Parameters {
-        after: Option<String>,
-        limit: Option<usize>,
-        generation: Option<String>,
-    }
-    #[derive(Serialize)]
-    struct Listed<'a> {
-        generation: GenerationId,
-        tenants: &'a [TenantSummary],
-        next: Option<&'a str>,
-    }
-    let Parameters { after, limit, generation } =
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Paging {
+    /// The `next` of the page before.
+    after: Option<String>,
+    #[schemars(range(min = 1, max = MAX_TENANTS_PER_PAGE), extend("default" = MAX_TENANTS_PER_PAGE))]
+    limit: Option<usize>,
+    /// Fails the request if another generation is active.
+    generation: Option<String>,
+}
+
+/// One page of the tenants, in order.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Tenants")]
+pub(super) struct Listed<'a> {
+    generation: GenerationId,
+    tenants: &'a [TenantSummary],
+    /// `null` on the last page.
+    next: Option<&'a str>,
+}
+
+pub(super) async fn tenants(State(api): State<Arc<Api>>, parts: Parts) -> Reply {
+    let Paging { after, limit, generation } =
         parse_object(&query_string::to_json(parts.uri.query())?)?;
     let limit = limit.unwrap_or(MAX_TENANTS_PER_PAGE);
     if !(1..=MAX_TENANTS_PER_PAGE).contains(&limit) {
-        return Err(QueryError::Invalid(format!("`limit` is from 1 to {MAX_TENANTS_PER_PAGE}")));
+        return Err(
+            QueryError::Invalid(format!("`limit` is from 1 to {MAX_TENANTS_PER_PAGE}")).into()
+        );
     }
     let scope = (api.scope)(&parts);
     let only = match &scope {
@@ -126,10 +142,10 @@ pub(super) async fn tenants(State(api): State<Arc<Api>>, parts: Parts) -> Result
     let tenants = &found[..limit.min(found.len())];
     let next = tenants.last().filter(|_| found.len() > limit).map(|last| last.tenant.as_str());
     let listed = Listed { generation, tenants, next };
-    respond(&api, serde_json::to_vec(&listed).map_err(QueryError::invalid)?)
+    Ok(respond(&api, serde_json::to_vec(&listed).map_err(QueryError::invalid)?)?)
 }
 
-pub(super) async fn status(State(api): State<Arc<Api>>, parts: Parts) -> Result<Response> {
+pub(super) async fn status(State(api): State<Arc<Api>>, parts: Parts) -> Reply {
     let status = api.reader.status().await?;
     Ok(match (api.scope)(&parts) {
         Scope::Everything => json(StatusCode::OK, &status),

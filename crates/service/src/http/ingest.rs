@@ -9,13 +9,14 @@ use axum::{
     response::Response,
 };
 use bytes::Bytes;
+use schemars::JsonSchema;
 use serde::Serialize;
+use sparse_index_core::query::QueryError;
 
-use super::{Api, handlers::read_body, json};
-use crate::query::QueryError;
+use super::{Api, Failure, handlers::read_body, json};
 
 /// Bytes in one body of events.
-pub const MAX_INGEST_BYTES: usize = 16 << 20;
+pub(crate) const MAX_INGEST_BYTES: usize = 16 << 20;
 
 /// Takes events.
 #[async_trait]
@@ -25,20 +26,21 @@ pub trait Ingest: Send + Sync {
 }
 
 /// What became of a body's lines, apart from the blank ones.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Ingested {
     /// How many were stored as events.
     pub accepted: usize,
     /// How many were set aside.
     pub rejected: usize,
-    /// The first of those.
+    /// The first 1,000 of those.
     pub rejections: Vec<Rejection>,
 }
 
 /// A line that was set aside.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Rejection {
     /// From 1, counting blank lines too.
+    #[schemars(range(min = 1))]
     pub line: usize,
     /// What is wrong with it.
     pub reason: String,
@@ -47,7 +49,7 @@ pub struct Rejection {
 pub(super) async fn handle(
     State(api): State<Arc<Api>>,
     request: Request,
-) -> Result<Response, QueryError> {
+) -> Result<Response, Failure> {
     let (parts, body) = request.into_parts();
     // Read even if it is not wanted, or a client that is still sending may never see the error.
     let lines = read_body(&parts, body, MAX_INGEST_BYTES).await?;

@@ -2,6 +2,7 @@
 
 mod handlers;
 mod ingest;
+mod openapi;
 mod query_string;
 mod work;
 
@@ -13,14 +14,24 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{MethodRouter, get, post},
 };
-pub use ingest::{Ingest, Ingested, MAX_INGEST_BYTES, Rejection};
+pub use ingest::{Ingest, Ingested, Rejection};
+pub use openapi::OpenApi;
 use serde::Serialize;
 use serde_json::value::RawValue;
+use sparse_index_core::query::{Op, QueryError, Request};
 
-use crate::query::{Op, QueryError, Reader, Request};
+use crate::query::Reader;
 
-/// The OpenAPI document, also served at `/v1/openapi.json`.
-pub const OPENAPI: &str = include_str!("openapi.json");
+/// The route of each op, and what the OpenAPI document says that it does.
+const OPERATIONS: [(&str, Op, &str); 7] = [
+    ("/v1/count", Op::Count, "Count the users who pass the filters"),
+    ("/v1/events", Op::Events, "Count them by event"),
+    ("/v1/sets", Op::Sets, "Count them by event set"),
+    ("/v1/funnel", Op::Funnel, "Count the users who did some events in order"),
+    ("/v1/next", Op::Next, "Count users by what they did straight after some events"),
+    ("/v1/match", Op::Match, "Count the users whose events follow a pattern"),
+    ("/v1/values", Op::Values, "Sum the values of some users"),
+];
 
 /// The tenants that a caller may see.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,46 +65,47 @@ pub struct Api {
     pub ingest: Option<Arc<dyn Ingest>>,
 }
 
-fn routes() -> [(&'static str, MethodRouter<Arc<Api>>); 12] {
-    let operation = |op| {
+fn routes(more: fn(&mut OpenApi)) -> impl Iterator<Item = (&'static str, MethodRouter<Arc<Api>>)> {
+    let operations = OPERATIONS.into_iter().map(|(path, op, _)| {
         let handler = move |api, request| handlers::operation(api, op, request);
-        get(handler).post(handler)
-    };
-    [
-        ("/v1/count", operation(Op::Count)),
-        ("/v1/events", operation(Op::Events)),
-        ("/v1/sets", operation(Op::Sets)),
-        ("/v1/funnel", operation(Op::Funnel)),
-        ("/v1/next", operation(Op::Next)),
-        ("/v1/match", operation(Op::Match)),
-        ("/v1/values", operation(Op::Values)),
+        (path, get(handler).post(handler))
+    });
+    operations.chain([
         ("/v1/batch", post(handlers::batch)),
         ("/v1/ingest", post(ingest::handle)),
         ("/v1/tenants", get(handlers::tenants)),
         ("/v1/status", get(handlers::status)),
-        ("/v1/openapi.json", get(async || json_body(StatusCode::OK, OPENAPI.into()))),
-    ]
+        ("/v1/openapi.json", get(async move || json(StatusCode::OK, &OpenApi::document(more)))),
+    ])
 }
 
 /// The paths that [`Api::into_router`] serves.
 pub fn paths() -> impl Iterator<Item = &'static str> {
-    routes().into_iter().map(|(path, _)| path)
+    routes(|_| ()).map(|(path, _)| path)
 }
 
 impl Api {
-    /// Every route, with JSON errors for all else.
-    pub fn into_router(self) -> Router {
-        (routes().into_iter())
-            .fold(Router::new(), |router, (path, methods)| router.route(path, methods))
-            .fallback(async || QueryError::NotFound)
-            .method_not_allowed_fallback(async || QueryError::MethodNotAllowed)
+    /// Every route, with JSON errors for all else. `more` documents any that the caller will add.
+    pub fn into_router(self, more: fn(&mut OpenApi)) -> Router {
+        (routes(more).fold(Router::new(), |router, (path, methods)| router.route(path, methods)))
+            .fallback(async || Failure(QueryError::NotFound))
+            .method_not_allowed_fallback(async || Failure(QueryError::MethodNotAllowed))
             .with_state(Arc::new(self))
     }
 }
 
-impl IntoResponse for QueryError {
+/// An error as a response.
+pub struct Failure(pub QueryError);
+
+impl<E: Into<QueryError>> From<E> for Failure {
+    fn from(error: E) -> Failure {
+        Failure(error.into())
+    }
+}
+
+impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        error_response(&self, None)
+        error_response(&self.0, None)
     }
 }
 
@@ -105,7 +117,8 @@ fn error_response(error: &QueryError, id: Option<&RawValue>) -> Response {
     json(status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), &error.to_json(id))
 }
 
-fn json(status: StatusCode, value: &impl Serialize) -> Response {
+/// A response of JSON.
+pub fn json(status: StatusCode, value: &impl Serialize) -> Response {
     match serde_json::to_vec(value) {
         Ok(body) => json_body(status, body),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),

@@ -2,21 +2,61 @@
 
 use std::borrow::Cow;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+use sparse_index_core::query::QueryError;
 
-use crate::query::QueryError;
+/// How a field is written in a URL.
+enum Kind {
+    /// With commas between them.
+    Numbers,
+    /// Each in a parameter of its own, since an event's name may have a comma.
+    Names,
+    Number,
+    Flag,
+    /// An event name, or the JSON of a `where`.
+    Filter,
+    Date,
+    Text,
+}
+
+impl Kind {
+    fn of(field: &str) -> Kind {
+        match field {
+            "days" => Kind::Numbers,
+            "any" | "all" | "none" | "steps" | "prefix" => Kind::Names,
+            "limit" => Kind::Number,
+            "live" | "from_start" => Kind::Flag,
+            "where" => Kind::Filter,
+            "since" => Kind::Date,
+            _ => Kind::Text,
+        }
+    }
+}
+
+/// A request's field as a parameter of the OpenAPI document.
+pub(super) fn parameter(field: &str) -> Value {
+    let kind = Kind::of(field);
+    let schema = match kind {
+        Kind::Numbers => json!({"type": "array", "items": {"type": "integer", "minimum": 1}}),
+        Kind::Names => json!({"type": "array", "items": {"type": "string"}}),
+        Kind::Number => json!({"type": "integer", "minimum": 0}),
+        Kind::Flag => json!({"type": "boolean"}),
+        Kind::Date => json!({"type": "string", "format": "date"}),
+        Kind::Filter | Kind::Text => json!({"type": "string"}),
+    };
+    json!({"name": field, "in": "query", "schema": schema, "explode": !matches!(kind, Kind::Numbers)})
+}
 
 pub(super) fn to_json(query: Option<&str>) -> Result<Vec<u8>, QueryError> {
     let mut fields = Map::new();
     for (key, text) in form_urlencoded::parse(query.unwrap_or("").as_bytes()) {
-        let value = match &*key {
-            // Only `days` splits at commas: an event's name may have one.
-            "days" => text.split(',').map(|days| literal(days.trim().into())).collect(),
-            "any" | "all" | "none" | "steps" | "prefix" => Value::Array(vec![text.into()]),
-            "limit" | "live" | "from_start" => literal(text),
-            "where" if text.starts_with(['{', '"']) => serde_json::from_str(&text)
+        let value = match Kind::of(&key) {
+            Kind::Numbers => text.split(',').map(|days| literal(days.trim().into())).collect(),
+            Kind::Names => Value::Array(vec![text.into()]),
+            Kind::Number | Kind::Flag => literal(text),
+            Kind::Filter if text.starts_with(['{', '"']) => serde_json::from_str(&text)
                 .map_err(|error| QueryError::Invalid(format!("`where` is not JSON: {error}")))?,
-            _ => text.into(),
+            Kind::Filter | Kind::Date | Kind::Text => text.into(),
         };
         match (fields.get_mut(&*key), value) {
             (None, value) => _ = fields.insert(key.into_owned(), value),

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::{
+use sparse_index_core::{
+    StoreError,
     query::{Budget, QueryError, limits::MAX_STEPS_OF_WORK},
-    store::StoreError,
 };
 
 /// So much is done in place, as handing it to another thread would take longer.

@@ -4,14 +4,17 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
-use sparse_index_core::{TenantIndex, limits::MAX_NAME_BYTES};
-
-use super::{Snapshot, View, live::LiveView, snapshot::Fresh};
-use crate::{
-    Clock,
-    live::{DeltaError, MAX_READER_AGE, NotLive},
-    store::Result,
+use sparse_index_core::{
+    TenantIndex,
+    limits::MAX_NAME_BYTES,
+    query::{Fresh, Snapshot},
 };
+use sparse_index_store::{
+    Clock, Result,
+    live::{DeltaError, MAX_READER_AGE, NotLive},
+};
+
+use super::{View, live::LiveView};
 
 const TENANTS_AT_ONCE: usize = 64;
 
@@ -43,9 +46,9 @@ impl Active {
                 return Ok(true);
             }
         };
-        let bases = tenants.iter().filter_map(|&tenant| {
-            Some((tenant, snapshot.tenants.get(tenant)?.as_ref().ok()?.clone()))
-        });
+        let bases = tenants
+            .iter()
+            .filter_map(|&tenant| Some((tenant, snapshot.tenant(tenant).ok()?.cloned())));
         let reads: Vec<_> =
             bases
                 .map(|(tenant, base)| async move {

@@ -1,8 +1,9 @@
 use std::io::{self, Write};
 
 use serde_json::value::RawValue;
+use sparse_index_core::query::{Budget, QueryError, Request, Snapshot};
 
-use super::{Budget, QueryError, Reader, Request, Snapshot};
+use super::Reader;
 
 /// Room for an error that says the response is too large, less its `id`.
 const ERROR_BYTES: usize = 160;

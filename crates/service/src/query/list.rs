@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use quick_cache::sync::Cache;
-use sparse_index_core::page::{self, Layer, TenantSummary};
-
-use super::{Damage, QueryError};
-use crate::{
-    control::Slot,
-    store::{self, Tables},
+use sparse_index_core::{
+    layers::Layer,
+    page::{self, TenantSummary},
+    query::{Damage, QueryError},
 };
+use sparse_index_store::{self as store, Tables, control::Slot};
 
 const CACHED_PAGES: usize = 64;
 
@@ -17,13 +16,19 @@ const CACHED_PAGES: usize = 64;
 pub struct TenantList {
     slot: Arc<Slot>,
     layer: Layer,
+    family: &'static str,
     tables: Arc<dyn Tables>,
     pages: Cache<u32, Arc<[TenantSummary]>>,
 }
 
 impl TenantList {
-    pub(super) fn new(slot: Arc<Slot>, layer: Layer, tables: Arc<dyn Tables>) -> TenantList {
-        TenantList { slot, layer, tables, pages: Cache::new(CACHED_PAGES) }
+    pub(super) fn new(
+        slot: Arc<Slot>,
+        layer: Layer,
+        family: &'static str,
+        tables: Arc<dyn Tables>,
+    ) -> TenantList {
+        TenantList { slot, layer, family, tables, pages: Cache::new(CACHED_PAGES) }
     }
 
     /// Up to `limit` tenants in order, starting after `after`.
@@ -55,12 +60,11 @@ impl TenantList {
         Ok(position.ok().map(|position| page[position].clone()))
     }
 
-    /// One of its pages.
-    pub async fn page(&self, number: u32) -> Result<Arc<[TenantSummary]>, QueryError> {
+    pub(super) async fn page(&self, number: u32) -> Result<Arc<[TenantSummary]>, QueryError> {
         if let Some(page) = self.pages.get(&number) {
             return Ok(page);
         }
-        let key = page::tenant_list_key(self.layer, self.slot.summary.horizon_days, number);
+        let key = page::tenant_list_key(self.family, self.slot.summary.horizon_days, number);
         let page = self.tables.get(&self.slot, std::slice::from_ref(&key)).await?.pop();
         let page = page.ok_or(Damage::Missing(key.partition))?;
         let tenants: Arc<[_]> = page::unpack_tenant_list(&page).map_err(Damage::from)?.into();

@@ -5,11 +5,9 @@ use std::{borrow::Cow, sync::Arc};
 use futures::future::try_join_all;
 use jiff::{Timestamp, tz::TimeZone};
 use sparse_index_core::{InvalidRows, Tally, TenantIndex};
+use sparse_index_store::live::{DeltaError, EpochItems, Log, Names};
 
-use crate::{
-    cache::{ByteCache, MemoryBytes, byte_cache},
-    live::{DeltaError, EpochItems, Log, Names},
-};
+use crate::cache::{ByteCache, MemoryBytes, byte_cache};
 
 /// One tenant, as of the ends of its logs.
 #[derive(Debug, Default)]
@@ -33,7 +31,7 @@ impl MemoryBytes for Arc<LiveTenant> {
         size_of::<LiveTenant>()
             + logs.sum::<usize>()
             + self.names.memory_bytes()
-            + self.index.memory_bytes()
+            + self.index.as_deref().map_or(0, TenantIndex::memory_bytes)
     }
 }
 

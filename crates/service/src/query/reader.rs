@@ -4,19 +4,21 @@ use std::sync::{
 };
 
 use jiff::SignedDuration;
-use sparse_index_core::{GenerationId, page::TenantSummary};
-use tokio::sync::Mutex;
-
-use super::{
-    QueryError, Request, Snapshot, View, active::Active, live::LiveView,
-    snapshot::require_generation,
+use sparse_index_core::{
+    GenerationId, StoreError,
+    layers::{Part, plan},
+    page::TenantSummary,
+    query::{QueryError, Request, Snapshot, require_generation},
 };
-use crate::{
-    Clock, Status,
+use sparse_index_store::{
+    self as store, Clock, Control, Deltas, Tables,
     control::Slot,
     live::{EpochItems, Liveness, NotLive},
-    store::{self, Control, Deltas, StoreError, Tables},
 };
+use tokio::sync::Mutex;
+
+use super::{View, active::Active, live::LiveView};
+use crate::Status;
 
 /// How often a read may take so long that its epoch could have closed meanwhile.
 const SLOW_READS: usize = 3;
@@ -77,20 +79,12 @@ impl Reader {
         tenants: &[&'t str],
         expected: Option<&str>,
     ) -> Result<Snapshot<'t>, QueryError> {
-        self.read(tenants, &[], &[], expected).await
+        self.read(tenants, &[], expected).await
     }
 
     /// Brings into memory all that it takes to answer `requests`.
     pub async fn fetch<'t>(&self, requests: &[&'t Request]) -> Result<Snapshot<'t>, QueryError> {
-        let tenants: Vec<&str> = requests.iter().map(|request| request.tenant()).collect();
-        let (beyond_sets, plain): (Vec<&Request>, Vec<_>) =
-            requests.iter().partition(|request| request.needs_extras());
-        let live = plain.iter().filter(|request| request.live && self.deltas.is_some());
-        let mut live: Vec<&str> = live.map(|request| request.tenant()).collect();
-        live.sort_unstable();
-        live.dedup();
-        let expected = requests.iter().find_map(|request| request.generation.as_deref());
-        self.read(&tenants, &live, &beyond_sets, expected).await
+        self.read(&[], requests, requests.iter().find_map(|it| it.generation.as_deref())).await
     }
 
     /// Up to `limit` tenants after `after`, of `only` those given or else of all.
@@ -131,24 +125,32 @@ impl Reader {
     async fn read<'t>(
         &self,
         tenants: &[&'t str],
-        live: &[&'t str],
-        beyond_sets: &[&'t Request],
+        requests: &[&'t Request],
         expected: Option<&str>,
     ) -> Result<Snapshot<'t>, QueryError> {
         let mut active = self.active_expecting(expected).await?;
         let mut slow_reads = 0;
         while slow_reads < SLOW_READS {
-            let mut snapshot = active.view.snapshot(tenants).await?;
-            let mut extras = Vec::new();
-            for request in beyond_sets {
-                let own = request.extras(snapshot.summary());
-                extras.extend(own.into_iter().map(|extra| (request.tenant(), extra)));
+            let mut wanted = Vec::with_capacity(tenants.len() + requests.len());
+            wanted.extend(tenants.iter().map(|&tenant| (tenant, Part::BASE)));
+            let mut live = Vec::new();
+            for request in requests {
+                // One that has no plan fails alone, when it is answered.
+                let Ok(plan) = plan(request, &active.view.slot().summary) else { continue };
+                let tenant = request.tenant();
+                wanted.push((tenant, Part::BASE));
+                wanted.extend(plan.parts.iter().map(|&part| (tenant, part)));
+                if self.deltas.is_some() && request.live && plan.layer.takes_new_events() {
+                    live.push(tenant);
+                }
             }
-            active.view.add_extras(&mut snapshot, extras).await?;
-            if snapshot.is_damaged() && self.move_on(&mut active).await? {
+            live.sort_unstable();
+            live.dedup();
+            let mut snapshot = active.view.snapshot(&wanted).await?;
+            if snapshot.parts.values().any(Result::is_err) && self.move_on(&mut active).await? {
                 continue;
             }
-            if live.is_empty() || active.add_live(&mut snapshot, live, &*self.clock).await? {
+            if live.is_empty() || active.add_live(&mut snapshot, &live, &*self.clock).await? {
                 return Ok(snapshot);
             }
             slow_reads += 1;

@@ -1,26 +1,23 @@
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering},
+use std::{
+    borrow::Cow,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
-use foldhash::{HashMap, HashMapExt, HashSet};
+use foldhash::{HashMap, HashSet};
 use sparse_index_core::{
-    TenantIndex, TenantRows,
+    layers::{InTable, Layer, Loaded, Part, plan},
     limits::MAX_NAME_BYTES,
-    manifest::Summary,
-    page::{self, Extra, Layer, Page, PageKey},
-    paths::PathIndex,
+    manifest::{Summary, Totals},
+    page::{Page, PageKey},
+    query::{Damage, QueryError, Request, Response, Snapshot, limits::MAX_TENANTS_PER_PAGE},
 };
+use sparse_index_store::{self as store, Tables, control::Slot};
 
-use super::{
-    Damage, Snapshot, TenantList,
-    snapshot::{Fetched, Loaded},
-};
-use crate::{
-    cache::{ByteCache, byte_cache},
-    control::Slot,
-    store::{self, Tables},
-};
+use super::TenantList;
+use crate::cache::{ByteCache, byte_cache};
 
 /// Reads one load of one generation, and caches what it read.
 ///
@@ -30,27 +27,32 @@ pub struct View {
     slot: Arc<Slot>,
     summary: Arc<Summary>,
     tables: Arc<dyn Tables>,
-    lists: [TenantList; 3],
-    tenants: ByteCache<Option<Arc<TenantIndex>>>,
-    /// By the partition of their pages.
-    extras: ByteCache<Option<Loaded>>,
+    layers: Vec<LoadedLayer>,
     pub(super) fetched: Arc<AtomicU64>,
 }
+
+/// One of the layers that the table holds.
+struct LoadedLayer {
+    layer: Layer,
+    format: &'static dyn InTable,
+    tenants: TenantList,
+    cache: ByteCache<Option<Loaded>>,
+}
+
+/// One part of a tenant, whose id is spelled as it is stored.
+type Wanted<'a> = (&'a LoadedLayer, Cow<'a, str>, Part);
 
 impl View {
     /// Reads `slot`, keeping up to `cache_bytes` in memory.
     pub fn new(slot: Slot, tables: Arc<dyn Tables>, cache_bytes: u64) -> View {
-        let extra_bytes = if slot.summary.extras.is_some() { cache_bytes / 3 * 2 } else { 0 };
-        let slot = Arc::new(slot);
-        View {
-            summary: Arc::new(slot.summary.clone()),
-            lists: Layer::ALL.map(|layer| TenantList::new(slot.clone(), layer, tables.clone())),
-            slot,
-            tables,
-            tenants: byte_cache(cache_bytes - extra_bytes),
-            extras: byte_cache(extra_bytes),
-            fetched: Arc::default(),
-        }
+        let (summary, slot) = (Arc::new(slot.summary.clone()), Arc::new(slot));
+        let layers = Layer::in_tables().map(|(layer, format)| LoadedLayer {
+            layer,
+            format,
+            tenants: TenantList::new(slot.clone(), layer, format.list_family(), tables.clone()),
+            cache: byte_cache(layer.cache_share(&summary, cache_bytes)),
+        });
+        View { layers: layers.collect(), summary, slot, tables, fetched: Arc::default() }
     }
 
     /// What is being read.
@@ -58,119 +60,111 @@ impl View {
         &self.slot
     }
 
-    /// Its tenants.
+    /// Its tenants: those of its first layer, which has every [`Part::BASE`].
     pub fn tenants(&self) -> &TenantList {
-        self.list(Layer::Sets)
+        &self.layers[0].tenants
     }
 
-    /// The tenants that one layer has.
-    pub fn list(&self, layer: Layer) -> &TenantList {
-        &self.lists[layer as usize]
-    }
-
-    /// Brings tenants into memory. Those that are not cached cost one batched read between them,
-    /// and one more if any has further pages.
-    pub async fn snapshot<'t>(&self, tenants: &[&'t str]) -> store::Result<Snapshot<'t>> {
-        let mut found: HashMap<_, Fetched> = HashMap::with_capacity(tenants.len());
-        let mut uncached = Vec::new();
-        for &tenant in tenants {
-            found.entry(tenant.into()).or_insert_with(|| {
-                let cached = self.tenants.get(tenant);
-                uncached.extend((cached.is_none() && may_exist(tenant)).then_some(tenant));
-                Ok(cached.flatten())
-            });
-        }
-        if !uncached.is_empty() {
-            self.fetched.fetch_add(uncached.len() as u64, Ordering::Relaxed);
-            let spelled = Vec::from_iter(uncached.iter().map(|it| self.summary.spell(it)));
-            let stored = Vec::from_iter(spelled.iter().map(|it| &**it));
-            let read = stored.iter().zip(self.read(&stored).await?);
-            for (&tenant, (stored, rows)) in uncached.iter().zip(read) {
-                let fetched = match rows {
-                    Err(Damage::Missing(_)) if self.tenants().lacks(stored).await? => Ok(None),
-                    rows => rows.map(|rows| Some(Arc::new(TenantIndex::new(rows)))),
-                };
-                if let Ok(index) = &fetched {
-                    self.tenants.insert(tenant.to_owned(), index.clone());
+    /// Brings parts of tenants into memory. Those that are not cached cost one batched read
+    /// between them, and one more if any has further pages.
+    pub async fn snapshot<'t>(&self, wanted: &[(&'t str, Part)]) -> store::Result<Snapshot<'t>> {
+        let (mut snapshot, mut uncached) = (Snapshot::new(self.summary.clone()), Vec::new());
+        snapshot.parts.reserve(wanted.len());
+        for &(tenant, part) in wanted {
+            let Some(layer) = self.layers.iter().find(|it| it.layer == part.layer) else {
+                continue;
+            };
+            snapshot.parts.entry((tenant.into(), part)).or_insert_with(|| {
+                let cached = layer.cache.get(&*cache_key(tenant, part));
+                // No build accepts a longer id, and no table a much longer key.
+                if cached.is_none() && tenant.len() <= MAX_NAME_BYTES {
+                    uncached.push((tenant, (layer, self.summary.spell(tenant), part)));
                 }
-                found.insert(tenant.into(), fetched);
-            }
-        }
-        let (extras, live) = (HashMap::new(), HashMap::new());
-        Ok(Snapshot { summary: self.summary.clone(), tenants: found, extras, live })
-    }
-
-    /// Adds tenants' repeats and paths to a snapshot of this view, at the same cost in reads.
-    pub async fn add_extras<'t>(
-        &self,
-        snapshot: &mut Snapshot<'t>,
-        wanted: impl IntoIterator<Item = (&'t str, Extra)>,
-    ) -> store::Result<()> {
-        let mut uncached = Vec::new();
-        for (tenant, extra) in wanted {
-            snapshot.extras.entry((tenant.into(), extra)).or_insert_with(|| {
-                let cached = self.extras.get(&extra.key(tenant, 0).partition);
-                uncached.extend((cached.is_none() && may_exist(tenant)).then_some((tenant, extra)));
                 Ok(cached.flatten())
             });
         }
         if uncached.is_empty() {
-            return Ok(());
+            return Ok(snapshot);
         }
         self.fetched.fetch_add(uncached.len() as u64, Ordering::Relaxed);
-        let spelled =
-            Vec::from_iter(uncached.iter().map(|&(it, extra)| (self.summary.spell(it), extra)));
-        let stored = Vec::from_iter(spelled.iter().map(|(it, extra)| (&**it, *extra)));
-        let read = stored.iter().zip(self.read_extras(&stored).await?);
-        for (&(tenant, extra), ((stored, _), pages)) in uncached.iter().zip(read) {
+        let (tenants, uncached): (Vec<_>, Vec<_>) = uncached.into_iter().unzip();
+        let read = self.read(&uncached).await?;
+        for ((tenant, (layer, stored, part)), pages) in tenants.into_iter().zip(uncached).zip(read)
+        {
             let fetched = match pages {
-                Err(Damage::Missing(_)) if self.list(extra.layer()).lacks(stored).await? => {
-                    Ok(None)
-                }
-                pages => pages.and_then(|pages| load(extra, &pages)).map(Some),
+                Err(Damage::Missing(_)) if layer.tenants.lacks(&stored).await? => Ok(None),
+                pages => pages.and_then(|pages| Ok(Some(layer.format.open(&pages)?))),
             };
             if let Ok(loaded) = &fetched {
-                self.extras.insert(extra.key(tenant, 0).partition, loaded.clone());
+                layer.cache.insert(cache_key(tenant, part).into_owned(), loaded.clone());
             }
-            snapshot.extras.insert((tenant.into(), extra), fetched);
+            snapshot.parts.insert((tenant.into(), part), fetched);
         }
-        Ok(())
+        Ok(snapshot)
     }
 
-    /// Reads distinct tenants from the table, past the cache.
-    pub async fn read(
+    /// Hands `each` the answer for every tenant in order, without streamed events.
+    pub async fn answer_all<E: From<QueryError>>(
         &self,
-        tenants: &[&str],
-    ) -> store::Result<impl Iterator<Item = Result<TenantRows, Damage>> + Send + use<>> {
-        let horizon = self.summary.horizon_days;
-        let first = tenants.iter().map(|tenant| page::first_keys(tenant, horizon).into());
-        let further =
-            |at: usize, count: &Page| page::further_keys(tenants[at], horizon, count).ok();
-        let read = self.read_whole(first.collect(), further).await?;
-        Ok(read.into_iter().map(|pages| Ok(page::unpack(&pages?)?)))
+        mut request: Request,
+        mut each: impl FnMut(&Response<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut parts = plan(&request, &self.summary)?.parts;
+        parts.push(Part::BASE);
+        request.tenant = None;
+        loop {
+            let listed =
+                self.tenants().after(request.tenant.as_deref(), MAX_TENANTS_PER_PAGE).await?;
+            if listed.is_empty() {
+                return Ok(());
+            }
+            let wanted = listed.iter().flat_map(|it| parts.iter().map(|&part| (&*it.tenant, part)));
+            let wanted = Vec::from_iter(wanted);
+            let snapshot = self.snapshot(&wanted).await.map_err(QueryError::from)?;
+            for listed in &listed {
+                request.tenant = Some(listed.tenant.clone());
+                each(&snapshot.answer(&request)?)?;
+            }
+        }
     }
 
-    /// Reads the pages of distinct repeats and paths, past the cache.
-    pub async fn read_extras(
-        &self,
-        wanted: &[(&str, Extra)],
-    ) -> store::Result<Vec<Result<Vec<Page>, Damage>>> {
-        let first = wanted.iter().map(|(tenant, extra)| vec![extra.key(tenant, 0)]);
-        let further = |at: usize, first: &Page| wanted[at].1.further_keys(wanted[at].0, first).ok();
-        self.read_whole(first.collect(), further).await
+    /// How many pages the tenant lists of all layers have.
+    pub fn list_pages(&self) -> u32 {
+        self.layers.iter().map(|it| self.slot.list_pages(it.layer)).sum()
     }
 
-    /// Reads lists of keys, and for each the `further` ones that its first page leads to. A first
-    /// page that is unreadable is left for unpacking to report.
-    async fn read_whole(
-        &self,
-        mut lists: Vec<Vec<PageKey>>,
-        further: impl Fn(usize, &Page) -> Option<Vec<PageKey>>,
-    ) -> store::Result<Vec<Result<Vec<Page>, Damage>>> {
+    /// Reads and sums the tenants that one of those pages names, past the cache.
+    pub async fn sum_list_page(&self, mut number: u32) -> Result<Totals, QueryError> {
+        let mut totals = Totals::default();
+        for layer in &self.layers {
+            if let Some(later) = number.checked_sub(self.slot.list_pages(layer.layer)) {
+                number = later;
+                continue;
+            }
+            let listed = layer.tenants.page(number).await?;
+            for part in layer.format.parts(&self.summary) {
+                let wanted =
+                    Vec::from_iter(listed.iter().map(|it| (layer, (&it.tenant).into(), part)));
+                for pages in self.read(&wanted).await? {
+                    totals += layer.format.totals(&pages?).map_err(Damage::from)?;
+                }
+            }
+            totals.tenants = listed.len() as u64;
+            break;
+        }
+        Ok(totals)
+    }
+
+    /// The pages of each part. A first page that is unreadable is left for opening to report.
+    async fn read(&self, wanted: &[Wanted<'_>]) -> store::Result<Vec<Result<Vec<Page>, Damage>>> {
+        let first_keys = |(layer, tenant, part): &Wanted<'_>| {
+            layer.format.first_keys(tenant, *part, &self.summary)
+        };
+        let mut lists = Vec::from_iter(wanted.iter().map(first_keys));
         let mut pages = self.get(&lists.concat()).await?;
         let mut unread = Vec::new();
-        for (at, keys) in lists.iter_mut().enumerate() {
-            let more = pages.get(&keys[0]).and_then(|first| further(at, first));
+        for (keys, (layer, ..)) in lists.iter_mut().zip(wanted) {
+            let more = pages.get(&keys[0]).and_then(|first| layer.format.further_keys(first).ok());
             unread.extend(more.iter().flatten().cloned());
             keys.extend(more.into_iter().flatten());
         }
@@ -196,14 +190,6 @@ impl View {
     }
 }
 
-/// No build accepts a longer id, and no table a much longer key.
-fn may_exist(tenant: &str) -> bool {
-    tenant.len() <= MAX_NAME_BYTES
-}
-
-fn load(extra: Extra, pages: &[Page]) -> Result<Loaded, Damage> {
-    Ok(match extra {
-        Extra::Repeats => Loaded::Repeats(Arc::new(TenantIndex::new(page::unpack_repeats(pages)?))),
-        Extra::Paths(_) => Loaded::Paths(Arc::new(PathIndex::new(page::unpack_paths(pages)?))),
-    })
+fn cache_key(tenant: &str, part: Part) -> Cow<'_, str> {
+    if part.days == 0 { tenant.into() } else { format!("{}:{tenant}", part.days).into() }
 }

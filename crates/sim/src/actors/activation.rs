@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use jiff::SignedDuration;
-use sparse_index_activation::{Next, Report, RequestError, Run};
-use sparse_index_service::store::Result;
+use sparse_index_store::Result;
+use sparse_index_update::activation::{Next, Report, RequestError, Run};
 
 use crate::{
     Promise,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sparse_index_service::live::Family;
+use sparse_index_store::live::Family;
 
 use crate::{Plant, Seen, store::is_of, story::RETENTION, world::World};
 

@@ -7,9 +7,9 @@ mod shard;
 
 use std::sync::Arc;
 
-use sparse_index_service::store::Control;
-
 use self::{activation::Command, readers::Readers, shard::Shard};
+use sparse_index_store::Control;
+
 use crate::{
     Promise, Seen, plant,
     story::{Episode, Opening},

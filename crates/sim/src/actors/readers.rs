@@ -3,10 +3,9 @@
 use std::sync::{Arc, LazyLock};
 
 use jiff::SignedDuration;
-use sparse_index_service::{
-    query::{QueryError, Reader, ReaderOptions, Request},
-    store::Control,
-};
+use sparse_index_core::query::{QueryError, Request};
+use sparse_index_service::query::{Reader, ReaderOptions};
+use sparse_index_store::Control;
 
 use crate::{
     Promise,

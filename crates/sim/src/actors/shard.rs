@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::SignedDuration;
-use sparse_index_stream::{Stream, StreamOptions};
+use sparse_index_update::stream::{Stream, StreamOptions};
 
 use super::Readers;
 use crate::{

@@ -3,7 +3,7 @@
 
 use std::{array, cmp::Reverse, fmt};
 
-use sparse_index_service::query::{Figures, Response};
+use sparse_index_core::query::{Figures, Response};
 
 use super::Counts;
 use crate::story::{HORIZON_DAYS, NAMES};

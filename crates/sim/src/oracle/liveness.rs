@@ -2,7 +2,7 @@
 //! "cannot be trusted" is a fault of the product, and so is a pause in liveness during a swap.
 
 use jiff::Timestamp;
-use sparse_index_service::live::NotLive;
+use sparse_index_store::live::NotLive;
 
 use super::Answer;
 use crate::{

@@ -6,16 +6,15 @@ mod liveness;
 
 use std::fmt;
 
+use self::census::{Census, User};
 use jiff::Timestamp;
 pub use ledger::Ledger;
-use sparse_index_core::Day;
-use sparse_index_service::{
-    control::ControlState,
-    live::CLOCK_MARGIN,
+use sparse_index_core::{
+    Day,
     query::{Request, Response},
 };
+use sparse_index_store::{control::ControlState, live::CLOCK_MARGIN};
 
-use self::census::{Census, User};
 use crate::{
     Seen,
     process::SKEW,

@@ -9,7 +9,7 @@ use std::{
 };
 
 use sparse_index_core::{GenerationId, raw::RawEvent};
-use sparse_index_service::control::ControlState;
+use sparse_index_store::control::ControlState;
 use sparse_index_testkit::Build;
 pub use storage::Planted;
 

@@ -9,11 +9,10 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use jiff::{Timestamp, tz::TimeZone};
 use sparse_index_core::{Calendar, Day, EventTime, raw};
-use sparse_index_service::{
-    Clock,
+use sparse_index_store::{
+    Clock, Commit, Control, Deltas, Item, ItemKey, Journal, Result, Write,
     control::{ControlState, Slot},
     live::Family,
-    store::{Commit, Control, Deltas, Item, ItemKey, Journal, Result, Write},
 };
 
 use super::Plant;

@@ -1,9 +1,9 @@
 //! The control item and the pointer.
 
 use async_trait::async_trait;
-use sparse_index_service::{
+use sparse_index_store::{
+    Control, Result,
     control::{Cause, ControlState, Slot},
-    store::{Control, Result},
 };
 
 use crate::{

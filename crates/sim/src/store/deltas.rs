@@ -5,10 +5,7 @@ use std::{fmt, sync::Arc};
 
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
-use sparse_index_service::{
-    live::Family,
-    store::{Commit, Deltas, Item, ItemKey, Result, Write},
-};
+use sparse_index_store::{Commit, Deltas, Item, ItemKey, Result, Write, live::Family};
 
 use crate::{
     Seen,

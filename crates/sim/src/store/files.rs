@@ -5,7 +5,7 @@ use std::{ops::Range, path::Path};
 use async_trait::async_trait;
 use bytes::Bytes;
 use sparse_index_core::GenerationId;
-use sparse_index_service::store::{Generations, Journal, Result};
+use sparse_index_store::{Generations, Journal, Result};
 
 use crate::process::{LONGEST_STALL, Process};
 

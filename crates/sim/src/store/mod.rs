@@ -8,10 +8,7 @@ mod tables;
 use std::sync::Arc;
 
 pub use deltas::is_of;
-use sparse_index_service::{
-    Clock,
-    store::{Live, Store},
-};
+use sparse_index_store::{Clock, Live, Store};
 
 use crate::{Plant, dice::hours, plant::Planted, process::Process};
 

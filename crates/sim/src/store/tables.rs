@@ -3,10 +3,7 @@
 use async_trait::async_trait;
 use jiff::SignedDuration;
 use sparse_index_core::page::{Page, PageKey};
-use sparse_index_service::{
-    control::Slot,
-    store::{Result, Tables},
-};
+use sparse_index_store::{Result, Tables, control::Slot};
 
 use crate::{dice::seconds, process::Process};
 

@@ -1,10 +1,7 @@
 //! A build, with what brute force needs to know about it.
 
 use jiff::{Timestamp, tz::TimeZone};
-use sparse_index_core::{
-    Day, GenerationId,
-    manifest::{Summary, Totals},
-};
+use sparse_index_core::{Day, GenerationId, manifest::Summary};
 use sparse_index_testkit::{Build, Event, START};
 
 use super::{HORIZON_DAYS, Plot, Record, record::day_of};
@@ -56,15 +53,11 @@ impl Edition {
             Event { tenant: event.tenant, user: event.user, name: event.name, day }
         });
         let summary = Summary {
-            merges_similar_names: false,
-            generation: GenerationId::new(started, 0),
             as_of: Day(day_of(started, &zone).0 - dice.pick(&[0, 0, 1])),
             horizon_days: HORIZON_DAYS as u16,
             timezone: timezone.to_owned(),
             complete_until: Some(lake_end).filter(|_| dice.chance(0.93)),
-            totals: Totals::default(),
-            origin: Default::default(),
-            extras: None,
+            ..sparse_index_testkit::summary(GenerationId::new(started, 0))
         };
         Edition { build: Build::covering(summary, events.collect()), zone, inputs }
     }

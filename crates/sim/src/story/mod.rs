@@ -9,7 +9,7 @@ mod record;
 pub use edition::{Edition, Input};
 use jiff::{SignedDuration, Timestamp};
 pub use record::{NAMES, Record, TENANTS};
-use sparse_index_service::store::{Source, StreamSource};
+use sparse_index_store::{Source, StreamSource};
 use sparse_index_testkit::START;
 
 use crate::dice::{Dice, hours, minutes};

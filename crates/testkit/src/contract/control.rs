@@ -1,11 +1,11 @@
 use std::{path::Path, time::Duration};
 
-use sparse_index_service::{
+use sparse_index_store::{
+    Store,
     control::{
         Cause, ControlState, Job, Lease, Refusal, Stage,
         Table::{Blue, Green},
     },
-    store::Store,
 };
 
 use super::slot;

@@ -1,7 +1,7 @@
 use std::{fs, path::Path};
 
 use sparse_index_core::manifest::FILE_NAME as MANIFEST;
-use sparse_index_service::store::Store;
+use sparse_index_store::Store;
 
 use crate::generation_id;
 

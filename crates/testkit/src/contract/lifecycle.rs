@@ -2,11 +2,10 @@ use std::path::Path;
 
 use jiff::SignedDuration;
 use serde_json::json;
-use sparse_index_activation::{DEFAULT_MAX_SHRINK_PERCENT, Run, check_active, upload};
-use sparse_index_service::{
-    query::{Reader, ReaderOptions, Request},
-    store::Store,
-};
+use sparse_index_core::query::Request;
+use sparse_index_service::query::{Reader, ReaderOptions};
+use sparse_index_store::Store;
+use sparse_index_update::activation::{DEFAULT_MAX_SHRINK_PERCENT, Run, check_active, upload};
 
 use crate::{Build, ManualClock, awkward_tenants, generation_id, random_events};
 

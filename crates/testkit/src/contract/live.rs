@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use futures::future::join_all;
 use jiff::Timestamp;
-use sparse_index_service::store::{Commit, Item, ItemKey, Live, MAX_WRITES_PER_COMMIT, Write};
+use sparse_index_store::{Commit, Item, ItemKey, Live, MAX_WRITES_PER_COMMIT, Write};
 
 use crate::awkward_tenants;
 

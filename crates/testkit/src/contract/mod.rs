@@ -14,10 +14,10 @@ pub use generations::*;
 pub use lifecycle::*;
 pub use live::*;
 use sparse_index_core::manifest::{Summary, Totals};
-use sparse_index_service::control::{Slot, Table};
+use sparse_index_store::control::{Slot, Table};
 pub use tables::*;
 
-use crate::{AS_OF, HORIZON_DAYS, generation_id};
+use crate::generation_id;
 
 /// Makes a `#[tokio::test]` of every check in [`contract`](crate::contract).
 ///
@@ -54,15 +54,10 @@ macro_rules! contract_tests {
 
 fn slot(table: Table, load: u64, generation: u32) -> Slot {
     let summary = Summary {
-        merges_similar_names: false,
-        generation: generation_id(generation),
-        as_of: AS_OF,
-        horizon_days: HORIZON_DAYS,
         timezone: "America/Los_Angeles".to_owned(),
         complete_until: Some(crate::START),
         totals: Totals { tenants: 1, users: 2, sets: 3, rows: 4 },
-        origin: Default::default(),
-        extras: None,
+        ..crate::summary(generation_id(generation))
     };
     Slot { table, load, tenant_list_pages: 1, extra_list_pages: [0; 2], summary }
 }

@@ -2,14 +2,15 @@ use std::path::Path;
 
 use sparse_index_core::{
     Tally,
+    layers::sets,
     page::{self, Body, PAGE_BYTES, Page, PageKey, TenantSummary},
 };
-use sparse_index_service::{
+use sparse_index_store::{
+    Store,
     control::{
         Slot,
         Table::{Blue, Green},
     },
-    store::Store,
 };
 
 use super::slot;
@@ -21,7 +22,7 @@ pub async fn pages_read_back_for_awkward_tenants(store: &Store, _: &Path) {
     let mut pages = pages_of(&awkward_tenants(), "View");
     let listed =
         TenantSummary { tenant: "a".into(), users: 1, events: 2, sets: 3, rows: 4, bytes: 5 };
-    pages.extend(page::pack_tenant_list(page::Layer::Sets, HORIZON_DAYS, 0, &[listed]).unwrap());
+    pages.extend(page::pack_tenant_list(sets::LIST_FAMILY, HORIZON_DAYS, 0, &[listed]).unwrap());
     load(store, &slot, &pages).await;
     assert_holds(store, &slot, &pages).await;
 }
@@ -41,7 +42,7 @@ pub async fn many_pages_read_back(store: &Store, _: &Path) {
 pub async fn full_pages_read_back(store: &Store, _: &Path) {
     let slot = slot(Green, 1, 1);
     let mut random = fastrand::Rng::with_seed(1);
-    let [.., first] = page::first_keys(&awkward_tenants().pop().unwrap(), HORIZON_DAYS);
+    let [.., first] = sets::first_keys(&awkward_tenants().pop().unwrap(), HORIZON_DAYS);
     let full = |number: u32| {
         let mut event_list = vec![0; PAGE_BYTES];
         random.fill(&mut event_list);
@@ -114,7 +115,7 @@ fn pages_of(tenants: &[impl AsRef<str>], event: &str) -> Vec<Page> {
     let rows = tally.finish().unwrap();
     tenants
         .iter()
-        .flat_map(|tenant| page::pack(tenant.as_ref(), HORIZON_DAYS, &rows).unwrap())
+        .flat_map(|tenant| sets::pack(tenant.as_ref(), HORIZON_DAYS, &rows).unwrap())
         .collect()
 }
 

@@ -8,15 +8,12 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use print::{Format, Printer};
 pub use show::show;
+use sparse_index_core::query::{Condition, QueryError, Question, Request, Response, Windows};
 use sparse_index_local::Folder;
-use sparse_index_service::query::{
-    Condition, QueryError, Question, Reader, Request, Windows, limits::MAX_TENANTS_PER_PAGE,
-};
+use sparse_index_service::query::Reader;
+use sparse_index_update::index::Location;
 
-use crate::{
-    index::Location,
-    output::{note, warn},
-};
+use crate::output::{note, warn};
 
 /// Whom a question is about, and how its answer is printed.
 #[derive(clap::Args)]
@@ -54,19 +51,15 @@ pub struct Filters {
 }
 
 impl Asking {
-    /// Prints the answer. Without `windows`, it is for each one that has paths.
+    /// Prints the answer.
     pub async fn ask(
         self,
         question: Question,
-        windows: Option<Windows>,
+        windows: Windows,
         Filters { any, all, none, r#where }: Filters,
     ) -> Result<()> {
         let index = self.index.open().await?;
         let reader = index.reader();
-        let windows = match windows {
-            Some(windows) => windows,
-            None => path_windows(&reader).await?,
-        };
         let format = match self.format {
             Some(format) => format,
             None if self.json => Format::Jsonl,
@@ -83,25 +76,18 @@ impl Asking {
             generation: None,
             id: None,
         };
-        let could_be_live = !request.needs_extras();
         match self.all_tenants {
             true => ask_all(&reader, request, &mut printer).await?,
             false => ask_one(&reader, request, &mut printer).await?,
         }
-        printer.finish()?;
-        if could_be_live && self.all_tenants && index.store.live.is_some() {
+        let could_be_live = printer.finish()?;
+        if could_be_live && self.all_tenants && index.has_stream() {
             note("Not live: --all-tenants answers from the build alone.");
         } else if could_be_live && index.folder().is_some_and(Folder::has_journal) {
             note("Not live: ingested events count only in the answers of `serve --live`.");
         }
         Ok(())
     }
-}
-
-async fn path_windows(reader: &Reader) -> Result<Windows> {
-    let view = reader.view().await?;
-    let built = view.slot().summary.extras.iter().flat_map(|extras| &extras.path_windows);
-    Ok(Windows::Days(built.copied().map(i64::from).collect()))
 }
 
 /// Also says on standard error what else there is to know of the answer.
@@ -132,35 +118,23 @@ async fn ask_one(reader: &Reader, mut request: Request, printer: &mut Printer) -
 }
 
 /// Stays on one generation even if another becomes active meanwhile.
-async fn ask_all(reader: &Reader, mut request: Request, printer: &mut Printer) -> Result<()> {
+async fn ask_all(reader: &Reader, request: Request, printer: &mut Printer) -> Result<()> {
     let view = reader.view().await?;
     // The events that no tenant so far has, and any tenant's suggestion for each.
     let mut unknown: Option<Vec<(String, Option<String>)>> = None;
-    loop {
-        let listed = view.tenants().after(request.tenant.as_deref(), MAX_TENANTS_PER_PAGE).await?;
-        if listed.is_empty() {
-            break;
-        }
-        let tenants: Vec<&str> = listed.iter().map(|summary| summary.tenant.as_str()).collect();
-        let mut snapshot = view.snapshot(&tenants).await?;
-        for extra in request.extras(snapshot.summary()) {
-            view.add_extras(&mut snapshot, tenants.iter().map(|&tenant| (tenant, extra))).await?;
-        }
-        for &tenant in &tenants {
-            request.tenant = Some(tenant.to_owned());
-            let response = snapshot.answer(&request)?;
-            printer.add(&response)?;
-            let here: BTreeSet<&str> = response.unknown_events.iter().copied().collect();
-            let unknown = unknown
-                .get_or_insert_with(|| here.iter().map(|&event| (event.into(), None)).collect());
-            unknown.retain_mut(|(event, meant)| {
-                *meant = meant
-                    .take()
-                    .or_else(|| response.suggestions.get(&**event).map(|&name| name.into()));
-                here.contains(&**event)
-            });
-        }
-    }
+    let each = |response: &Response<'_>| {
+        let here: BTreeSet<&str> = response.unknown_events.iter().copied().collect();
+        let unknown =
+            unknown.get_or_insert_with(|| here.iter().map(|&event| (event.into(), None)).collect());
+        unknown.retain_mut(|(event, meant)| {
+            *meant = meant
+                .take()
+                .or_else(|| response.suggestions.get(&**event).map(|&name| name.into()));
+            here.contains(&**event)
+        });
+        anyhow::Ok(printer.add(response)?)
+    };
+    view.answer_all(request, each).await?;
     unknown.iter().flatten().for_each(|(event, meant)| warn_of_unknown(event, meant.as_deref()));
     Ok(())
 }

@@ -3,8 +3,10 @@
 use std::io;
 
 use clap::ValueEnum;
-use sparse_index_core::GenerationId;
-use sparse_index_service::query::{Figures, Question, Response, StepUsers, Users, WindowResult};
+use sparse_index_core::{
+    GenerationId,
+    query::{Figures, Question, Response, StepUsers, Users, WindowResult},
+};
 
 use super::show;
 use crate::output::{csv_cell, note, number, print, print_json, print_table, printable};
@@ -22,6 +24,7 @@ pub(super) enum Format {
 pub(super) struct Printer {
     sink: Sink,
     is_exact: bool,
+    could_be_live: bool,
     carried_from: Option<GenerationId>,
 }
 
@@ -29,7 +32,7 @@ enum Sink {
     /// All tenants and windows share one table.
     Counts(Vec<[String; 5]>),
     /// Each window has a table of its own.
-    Journeys {
+    Windows {
         names_tenants: bool,
     },
     /// The header waits for the first answer, so that a failed command prints nothing.
@@ -44,18 +47,19 @@ impl Printer {
     pub fn new(format: Format, question: &Question, names_tenants: bool) -> Printer {
         let sink = match (format, question) {
             (Format::Table, Question::Count) => Sink::Counts(Vec::new()),
-            (Format::Table, _) => Sink::Journeys { names_tenants },
+            (Format::Table, _) => Sink::Windows { names_tenants },
             (Format::Csv, _) => Sink::Csv {
                 writer: Box::new(csv::Writer::from_writer(io::stdout())),
                 header: Some(columns(question)),
             },
             (Format::Jsonl, _) => Sink::Jsonl,
         };
-        Printer { sink, is_exact: true, carried_from: None }
+        Printer { sink, is_exact: true, could_be_live: false, carried_from: None }
     }
 
     pub fn add(&mut self, response: &Response<'_>) -> io::Result<()> {
         self.is_exact &= response.results.iter().all(|result| result.figures.is_exact());
+        self.could_be_live = response.layer.takes_new_events();
         self.carried_from = response.carried_from.cloned();
         let window = |WindowResult { days, from, through, .. }: &WindowResult<'_>| {
             [days.to_string(), from.to_string(), through.to_string()]
@@ -66,7 +70,7 @@ impl Printer {
                 let [days, from, through] = window(result);
                 Some([response.tenant.to_owned(), days, from, through, number(users)])
             })),
-            Sink::Journeys { names_tenants } => {
+            Sink::Windows { names_tenants } => {
                 if *names_tenants {
                     print(format_args!("Tenant {}", printable(response.tenant)))?;
                 }
@@ -90,12 +94,13 @@ impl Printer {
         Ok(())
     }
 
-    pub fn finish(self) -> io::Result<()> {
+    /// Says whether streamed events could have changed the answers.
+    pub fn finish(self) -> io::Result<bool> {
         let [tenant, days, from, through] = WINDOW_COLUMNS;
         match self.sink {
             Sink::Counts(rows) => print_table([tenant, days, from, through, "users"], 1, rows)?,
             Sink::Csv { mut writer, .. } => writer.flush()?,
-            Sink::Journeys { .. } | Sink::Jsonl => {}
+            Sink::Windows { .. } | Sink::Jsonl => {}
         }
         if !self.is_exact {
             note(
@@ -108,7 +113,7 @@ impl Printer {
                 "From the last full build, {build}, without the events added since."
             ));
         }
-        Ok(())
+        Ok(self.could_be_live)
     }
 }
 

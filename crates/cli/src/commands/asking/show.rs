@@ -2,7 +2,7 @@
 
 use std::io;
 
-use sparse_index_service::query::{Figures, Response, StepUsers, Users, WindowResult};
+use sparse_index_core::query::{Figures, Response, StepUsers, Users, WindowResult};
 
 use crate::output::{number, print, print_table};
 

@@ -1,22 +1,20 @@
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
-};
+use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use clap::value_parser;
 use encoding_rs::Encoding;
 use jiff::{Timestamp, tz::TimeZone};
-use sparse_index_build::{ExtraOptions, MIN_MEMORY_BYTES, Options};
+use sparse_index_build::MIN_MEMORY_BYTES;
 use sparse_index_core::{
     Day,
     limits::{MAX_COUNT_UP_TO, MAX_HORIZON_DAYS, MAX_PATH_LENGTH},
 };
 use sparse_index_ingest::Settings;
-use sparse_index_service::{Clock, SystemClock, live::CLOCK_MARGIN};
+use sparse_index_store::{Clock, SystemClock, live::CLOCK_MARGIN};
+use sparse_index_update::index::{Build, Location};
 
 use crate::{
-    index::{Checks, Location, memory_share},
+    commands::activate::CheckArgs,
     rows::{RowArgs, timezone},
 };
 
@@ -24,16 +22,16 @@ use crate::{
 pub struct Args {
     /// Parquet, CSV, JSON, zip or .xlsx files, folders or globs, or a DynamoDB export; local or s3://
     #[arg(value_name = "PATH", required = true)]
-    pub(super) paths: Vec<PathBuf>,
+    paths: Vec<PathBuf>,
     /// A folder, or stack://NAME
     #[arg(long, value_name = "INDEX", required_unless_present = "dry_run")]
     pub(super) out: Option<Location>,
     /// Merge the input into the active generation, instead of starting afresh
     #[arg(long, requires = "out")]
-    pub(super) incremental: bool,
+    incremental: bool,
     /// Start from the default options, not from those that the index was built with
     #[arg(long)]
-    pub(super) reset_options: bool,
+    reset_options: bool,
     /// Show the columns chosen, a few rows as read and what would be skipped; write nothing
     #[arg(long)]
     pub(super) dry_run: bool,
@@ -44,7 +42,7 @@ pub struct Args {
     #[arg(long, value_name = "SIZE", value_parser = memory)]
     memory: Option<u64>,
     #[command(flatten)]
-    pub(super) checks: Checks,
+    checks: CheckArgs,
 
     #[command(flatten)]
     rows: RowArgs,
@@ -57,7 +55,7 @@ pub struct Args {
         ],
         help_heading = "Rows"
     )]
-    pub(super) mapping: Option<String>,
+    mapping: Option<String>,
     /// Count names as one if they differ only by case, spaces or Unicode form
     #[arg(long, help_heading = "Rows")]
     merge_similar_names: bool,
@@ -89,7 +87,7 @@ pub struct Args {
     #[command(flatten)]
     files: FileArgs,
     #[command(flatten)]
-    journeys: JourneyArgs,
+    layers: LayerArgs,
 }
 
 #[derive(clap::Args)]
@@ -120,7 +118,7 @@ struct FileArgs {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Repeats, order and values")]
-struct JourneyArgs {
+struct LayerArgs {
     /// Count each event up to so many times, for `at_least`
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=i64::from(MAX_COUNT_UP_TO)))]
     count_up_to: Option<u8>,
@@ -142,24 +140,12 @@ struct JourneyArgs {
     order_column: Vec<String>,
 }
 
-impl JourneyArgs {
-    fn extras(&self, usual: ExtraOptions) -> ExtraOptions {
-        let windows = Vec::from_iter(BTreeSet::from_iter(self.path_windows.clone()));
-        ExtraOptions {
-            count_up_to: self.count_up_to.unwrap_or(usual.count_up_to),
-            path_windows: if windows.is_empty() { usual.path_windows } else { windows },
-            max_path_length: self.max_path_length.unwrap_or(usual.max_path_length),
-        }
-    }
-}
-
 impl Args {
-    /// Only what was given.
-    pub(super) fn settings(&self) -> Settings {
-        let (files, journeys) = (&self.files, &self.journeys);
+    fn settings(&self) -> Settings {
+        let (files, layers) = (&self.files, &self.layers);
         Settings {
-            value_column: journeys.value_column.clone(),
-            order_column: journeys.order_column.clone(),
+            value_column: layers.value_column.clone(),
+            order_column: layers.order_column.clone(),
             records: files.records.clone(),
             no_header: files.no_header,
             quote: files.quote.clone(),
@@ -173,21 +159,23 @@ impl Args {
         }
     }
 
-    /// The options that were given, and for the rest the `usual` ones.
-    pub(super) fn options(&self, usual: Options) -> Options {
-        Options {
-            rows: self.settings().over(usual.rows),
-            // Only input that adds to the earlier one must be read by the same columns.
-            chosen: if self.incremental { usual.chosen } else { BTreeMap::new() },
-            source: self.paths.iter().map(|path| path.display().to_string()).collect(),
-            extras: self.journeys.extras(usual.extras),
-            timezone: self.timezone.clone().unwrap_or(usual.timezone),
-            as_of: self.as_of,
-            horizon_days: self.horizon.unwrap_or(usual.horizon_days),
+    pub(super) fn build(&self) -> Build {
+        Build {
+            paths: self.paths.clone(),
+            incremental: self.incremental,
+            reset_options: self.reset_options,
+            rows: self.settings(),
+            mapping: self.mapping.clone(),
             skip_bad_rows: self.skip_bad_rows,
+            timezone: self.timezone.clone(),
+            as_of: self.as_of,
+            horizon_days: self.horizon,
             complete_until: self.complete_until,
-            memory_bytes: self.memory.unwrap_or_else(memory_share),
-            ..usual
+            count_up_to: self.layers.count_up_to,
+            path_windows: self.layers.path_windows.clone(),
+            max_path_length: self.layers.max_path_length,
+            memory_bytes: self.memory,
+            checks: self.checks.into(),
         }
     }
 }

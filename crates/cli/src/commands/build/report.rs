@@ -26,14 +26,9 @@ pub(super) fn print_build(built: &Built, elapsed: Duration, as_json: bool) -> io
         paths: &'a [PathReport],
     }
     let &Built { ref manifest, ref input, spilled_bytes, ref paths } = built;
-    let folders = [
-        ("sets", &manifest.sets),
-        ("users", &manifest.users),
-        ("repeats", &manifest.repeats),
-        ("paths", &manifest.paths),
-    ];
+    let folders = manifest.folders().into_iter().filter(|&(name, _)| name != "waiting");
     let bytes_of = |files: &[DataFile]| files.iter().map(|file| file.bytes).sum::<u64>();
-    let sizes = folders.map(|(name, files)| (name, bytes_of(files)));
+    let sizes = Vec::from_iter(folders.map(|(name, files)| (name, bytes_of(files))));
     let (summary, bytes) = (&manifest.summary, sizes.iter().map(|(_, bytes)| bytes).sum());
     if as_json {
         return print_json(&Report { summary, input, bytes, spilled_bytes, paths });

@@ -4,20 +4,17 @@ use std::{ops::Range, path::Path, time::Instant};
 
 use anyhow::Result;
 use serde_json::json;
-use sparse_index_core::Day;
-use sparse_index_ingest::Settings;
-use sparse_index_local::Folder;
-use sparse_index_service::{
-    http::Ingest,
+use sparse_index_core::{
+    Day,
     query::{Figures, Request},
 };
+use sparse_index_ingest::Settings;
+use sparse_index_local::Folder;
+use sparse_index_service::http::Ingest;
+use sparse_index_update::{index::Index, live::LiveIndex};
 
 use super::TENANT;
-use crate::{
-    index::Index,
-    live::LiveIndex,
-    output::{number, print, print_table},
-};
+use crate::output::{number, print, print_table};
 
 /// Each with the new shoppers who purchase in it.
 const STEPS: [(&str, Range<u32>); 4] = [

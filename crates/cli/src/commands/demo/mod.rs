@@ -1,22 +1,23 @@
 mod events;
-mod journeys;
 mod live;
+mod paths;
 
 use std::{fs::File, hint::black_box, io::BufWriter, path::Path, time::Instant};
 
 use anyhow::{Context, Result};
 use jiff::tz::TimeZone;
 use sparse_index_build::{Built, Options};
-use sparse_index_core::Day;
-use sparse_index_ingest::{Excluded, find_local};
-use sparse_index_service::{
-    Clock, SystemClock,
-    query::{Figures, Reader, Request},
+use sparse_index_core::{
+    Day,
+    query::{Figures, Request},
 };
+use sparse_index_ingest::{Excluded, find_local};
+use sparse_index_service::query::Reader;
+use sparse_index_store::{Clock, SystemClock};
+use sparse_index_update::index::{Checks, Index, Location};
 
-use super::build::build_into;
 use crate::{
-    index::{Checks, Index, Location},
+    commands::build::progress,
     output::{number, print, print_table, sparsity},
 };
 
@@ -66,17 +67,17 @@ pub async fn run(Args { scenario, out }: Args) -> Result<()> {
         let location =
             out.clone().unwrap_or_else(|| Location::Folder(scratch.path().join("index")));
         let index = location.open_or_new().await?;
-        let journeys = match scenario {
+        let paths = match scenario {
             Scenario::Ads => None,
-            Scenario::Agents => Some(journeys::AGENTS),
-            Scenario::Searches => Some(journeys::SEARCHES),
+            Scenario::Agents => Some(paths::AGENTS),
+            Scenario::Searches => Some(paths::SEARCHES),
         };
-        match &journeys {
-            Some(journeys) => journeys.run(&index, scratch.path(), today).await?,
+        match &paths {
+            Some(paths) => paths.run(&index, scratch.path(), today).await?,
             None => run_ads(&index, scratch.path(), today).await?,
         }
         let counting = ("count", "--tenant shoes --days 7,30 --any Purchase");
-        let (command, options) = journeys.map_or(counting, |journeys| journeys.try_next);
+        let (command, options) = paths.map_or(counting, |paths| paths.try_next);
         match &out {
             Some(Location::Stack(name)) => next = format!("status stack://{name} --wait"),
             Some(Location::Folder(path)) => {
@@ -97,13 +98,8 @@ async fn run_ads(index: &Index, scratch: &Path, today: Day) -> Result<()> {
     let started = Instant::now();
     // So that a stack with a stream serves it live.
     let options = Options { complete_until: Some(SystemClock.now()), ..Options::default() };
-    let built = build_into(
-        index,
-        &find_local(&[csv], None, &Excluded::default())?,
-        &options,
-        Checks::default(),
-    )
-    .await?;
+    let inputs = find_local(&[csv], None, &Excluded::default())?;
+    let built = index.build(&inputs, &options, Checks::default(), &progress()?).await?;
     print(format_args!(
         "Built an index of {} sample events in {:.2?}.",
         number(built.input.rows_read),

@@ -4,7 +4,8 @@ use std::{io, path};
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
-use sparse_index_aws::{S3Objects, error_chain};
+use sparse_index_aws::S3Objects;
+use sparse_index_core::error_chain;
 use sparse_index_partitions::{Folder, Lake, LakeFile};
 use tokio::{runtime::Handle, sync::OnceCell};
 

@@ -11,12 +11,13 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use axum::Router;
 use serde_json::json;
 use sparse_index_partitions::{
     Definition, Error, PartitionIndex, Report, Sealing, Session, TableName, Update,
 };
-use sparse_index_proxy::{Indexes, LateFiles};
-use sparse_index_service::{Clock, SystemClock};
+use sparse_index_proxy::{Indexes, LateFiles, UpstreamError};
+use sparse_index_store::{Clock, SystemClock};
 use tokio::task::block_in_place;
 
 use crate::{
@@ -25,7 +26,7 @@ use crate::{
 };
 
 /// Two checks of this length fit in the 30 s that Trino's Python client waits for an answer.
-pub const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
+const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 const NO_CATALOG: &str = "the index's table has no catalog, so no query through the proxy is \
                           rewritten, nor any other that has a catalog; build with --table \
                           CATALOG.SCHEMA.TABLE";
@@ -122,6 +123,29 @@ impl Trust {
         };
         Arc::new(Indexes::new(files, late_files, max_age, Arc::new(SystemClock)))
     }
+}
+
+// What `serve` takes besides an index.
+#[derive(clap::Args)]
+pub struct Served {
+    /// A partition index, for GET /v1/partitions and POST /v1/rewrite; may be repeated
+    #[arg(long, value_name = "FILE")]
+    partitions: Vec<PathBuf>,
+    #[command(flatten)]
+    trust: Trust,
+}
+
+impl Served {
+    pub fn routes(self) -> Router {
+        let indexes = self.trust.indexes(self.partitions, CHECK_TIMEOUT, None);
+        indexes.files().iter().for_each(|file| _ = file.current());
+        sparse_index_proxy::routes(indexes)
+    }
+}
+
+pub fn is_wrong_call(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Error::Invalid(_)))
+        || matches!(error.downcast_ref(), Some(UpstreamError::Url))
 }
 
 pub async fn run(command: Command) -> Result<()> {

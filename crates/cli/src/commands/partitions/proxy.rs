@@ -39,7 +39,7 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", value_parser = durations::any)]
     check_timeout: Option<Duration>,
     #[command(flatten)]
-    patience: server::Patience,
+    limits: server::ClientLimits,
 }
 
 pub async fn run(args: Args) -> Result<()> {
@@ -68,7 +68,7 @@ pub async fn run(args: Args) -> Result<()> {
         }
     }
     let masks = if args.trust_unmasked { Masks::RuledOut } else { Masks::LookFor { patience } };
-    server::run(listener, sparse_index_proxy::proxy(upstream, indexes, masks), &args.patience).await
+    server::run(listener, sparse_index_proxy::proxy(upstream, indexes, masks), &args.limits).await
 }
 
 struct Refresher {

@@ -131,7 +131,7 @@ impl Search<'_> {
 
     /// Sorting a file can move its header below some rows, which would pass for titles.
     fn checked(&self, found: Found, rows_above: usize) -> Result<Found, Error> {
-        let time = found.layout.places[Role::Time as usize].iter().find_map(|place| place.column());
+        let time = found.layout.places[Role::Time].iter().find_map(|place| place.column());
         let is_data = |Row { cells, .. }: &Row| {
             cells.iter().rposition(|cell| !cell.is_empty()) == found.names.len().checked_sub(1)
                 && time.is_some_and(|at| self.rules.times.parse(&cells[at]).is_ok())

@@ -17,7 +17,7 @@ use super::{
     text::{Piece, Text, utf8},
 };
 use crate::{
-    BadRow, Error, InputFile, Role, Rules,
+    BadRow, ByRole, Error, InputFile, Role, Rules,
     columns::{Layout, Place, finer::SAMPLE_ROWS},
     quote,
 };
@@ -81,17 +81,13 @@ impl<'a> Table<'a> {
         let column = |at: usize| {
             Vec::from_iter(rows.iter().map(|row| row.cells.get(at).cloned().unwrap_or_default()))
         };
-        let cells = match self.layout.places[Role::Time as usize].first() {
+        let cells = match self.layout.places[Role::Time].first() {
             Some(&Place::Column(at)) => column(at),
             Some(Place::Constant(value)) => vec![value.clone(); rows.len()],
             _ => return Ok(()),
         };
         let others = || self.names.iter().cloned().zip((0..).map(column));
-        reader.look_for_finer_times(
-            (&text.file, &self.layout.names[Role::Time as usize]),
-            &cells,
-            others,
-        )
+        reader.look_for_finer_times((&text.file, &self.layout.names[Role::Time]), &cells, others)
     }
 
     fn decode(&self, Piece { file, text, first_line, .. }: Piece) -> Result<Batch<'a>, Error> {
@@ -103,7 +99,7 @@ impl<'a> Table<'a> {
         };
         let is_simple = self.rules.encoding() == UTF_8
             && !self.rules.settings.decimal_comma
-            && self.layout.places.iter().all(is_direct);
+            && self.layout.places.values().all(is_direct);
         let valid = str::from_utf8(&text).ok().filter(|_| is_simple);
         while start < text.len() {
             let end = self.dialect.split(&text, start, &mut record);
@@ -121,7 +117,7 @@ impl<'a> Table<'a> {
                 is_data.then(|| self.cells(&text, raw, &record, &mut extractor)).transpose()
             });
             match row {
-                Ok(Some(cells)) => batch.push(line, &cells),
+                Ok(Some(cells)) => batch.push(line, &cells, |it| it),
                 Ok(None) => {}
                 Err(Fault::Unreadable(problem)) => batch.push_unreadable(line, problem),
                 Err(Fault::Misread(problem)) => {
@@ -156,7 +152,7 @@ impl<'a> Table<'a> {
         let is_usual =
             record.is_plain && record.cells.len() == self.names.len() && is_data(cell(0));
         if is_usual {
-            batch.push_with(line, |role| match &self.layout.places[role][..] {
+            batch.push(line, &self.layout.places, |places| match &places[..] {
                 [Place::Column(at)] => cell(*at),
                 [Place::Constant(value)] => value,
                 _ => "",
@@ -185,7 +181,7 @@ impl<'a> Table<'a> {
     }
 
     fn has_rows_inside(&self, raw: &[u8]) -> bool {
-        let time = self.layout.places[Role::Time as usize].iter().find_map(Place::column);
+        let time = self.layout.places[Role::Time].iter().find_map(Place::column);
         let is_row = |line: &[u8]| {
             let cells = Vec::from_iter(line.split(|&byte| byte == self.dialect.separator));
             let is_time = |at: usize| {
@@ -230,12 +226,13 @@ impl<'a> Table<'a> {
         raw: &[u8],
         record: &Record,
         extractor: &mut Extractor,
-    ) -> Result<[Cow<'t, str>; 6], Fault> {
+    ) -> Result<ByRole<Cow<'t, str>>, Fault> {
         if record.cells.len() != self.names.len() {
             self.check_width(text, raw, record)?;
         }
-        let mut cells: [Cow<'t, str>; 6] = Default::default();
-        for ((cell, places), role) in cells.iter_mut().zip(&self.layout.places).zip(Role::ALL) {
+        let mut cells: ByRole<Cow<'t, str>> = self.layout.places.blank();
+        for role in cells.roles() {
+            let (cell, places) = (&mut cells[role], &self.layout.places[role]);
             for place in places {
                 *cell = match place {
                     Place::Column(at)

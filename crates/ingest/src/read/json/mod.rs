@@ -83,6 +83,7 @@ impl<'a> Decoder<'a> {
             || rules.settings.encoding.is_some_and(|it| it != encoding_rs::UTF_8);
         let (bytes, mut rows) = (text.as_bytes(), Rows::new(rules, &self.folders));
         let (mut batch, mut seen) = (TextBatch::new(rules, piece.file.clone()), Seen::default());
+        seen.names = rules.wanted.by_role.blank();
         let (mut counted, mut end, mut line) = (0, 0, piece.first_line);
         // Where lines are lists, their brackets are still there.
         while let Some(gap) =
@@ -119,13 +120,13 @@ impl<'a> Decoder<'a> {
             match rows.cells(chosen) {
                 Ok(cells) => {
                     if seen.records.len() < SAMPLE_ROWS {
-                        seen.records.push((record, cells[Role::Time as usize].to_string()));
+                        seen.records.push((record, cells[Role::Time].to_string()));
                     }
                     let is_garbled =
                         |cell: &&Cow<'_, str>| cell.contains(char::REPLACEMENT_CHARACTER);
-                    match cells.iter().filter(|_| is_lossy).find(is_garbled) {
+                    match is_lossy.then(|| cells.values().find(is_garbled)).flatten() {
                         Some(cell) => batch.push_unreadable(line, not_text(cell, rules)),
-                        None => batch.push(line, &cells),
+                        None => batch.push(line, &cells, |it| it),
                     }
                 }
                 Err(problem) => batch.push_unreadable(line, problem),
@@ -148,7 +149,7 @@ impl<'a> Decoder<'a> {
         seen.chosen |= chosen;
         for slot in each_slot(new) {
             let (role, name) = (wanted.slots[slot].role, rows.name(slot).to_owned());
-            let names = &mut seen.names[role as usize];
+            let names = &mut seen.names[role];
             *names = if names.is_empty() { name.clone() } else { format!("{names} or {name}") };
             if wanted.usual & (1 << slot) != 0 {
                 let choice = Choice { file: file.clone(), row: Some(line), slot, name };
@@ -169,7 +170,7 @@ impl<'a> Decoder<'a> {
             return Ok(());
         }
         let times = Vec::from_iter(seen.records.iter().map(|(_, time)| time.clone()));
-        let name = &seen.names[Role::Time as usize];
+        let name = &seen.names[Role::Time];
         self.reader.look_for_finer_times((file, name), &times, || seen.columns())
     }
 }

@@ -7,7 +7,7 @@ use sparse_index_core::DEFAULT_TENANT;
 
 use super::{Extractor, extract::syntax_error};
 use crate::{
-    Role, Rules,
+    ByRole, Role, Rules,
     columns::{Slots, each_slot, same_name},
     quote,
 };
@@ -49,20 +49,23 @@ impl<'a> Rows<'a> {
     #[inline]
     pub fn chosen(&self) -> Slots {
         let present = self.extractor.present | self.in_folders;
-        Role::ALL.into_iter().map(|role| self.rules.wanted.choose(role, present)).sum()
+        let wanted = &self.rules.wanted;
+        // Only a needed role has usual names, of which the first is read. Of all else, each is.
+        let usual: Slots = Role::NEEDED.map(|role| wanted.choose(role, present)).iter().sum();
+        usual | (present & !wanted.usual)
     }
 
     /// A key that the record lacks is null.
     #[inline]
-    pub fn cells(&mut self, chosen: Slots) -> Result<[Cow<'_, str>; 6], String> {
+    pub fn cells(&mut self, chosen: Slots) -> Result<ByRole<Cow<'_, str>>, String> {
         self.extractor.check()?;
-        let mut cells: [Cow<'_, str>; 6] = Default::default();
+        let mut cells: ByRole<Cow<'_, str>> = self.rules.wanted.by_role.blank();
         if self.rules.wanted.of_role(Role::Tenant) == 0 {
-            cells[Role::Tenant as usize] = DEFAULT_TENANT.into();
+            cells[Role::Tenant] = DEFAULT_TENANT.into();
         }
         for slot in each_slot(chosen) {
             let role = self.rules.wanted.slots[slot].role;
-            let cell = &mut cells[role as usize];
+            let cell = &mut cells[role];
             if self.rules.is_null(cell) {
                 *cell = match self.folder(slot) {
                     Some((_, value)) => value.into(),

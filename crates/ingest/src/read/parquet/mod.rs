@@ -4,14 +4,7 @@ mod footer;
 mod nested;
 mod remote;
 
-use std::{
-    collections::BTreeSet,
-    fmt,
-    fs::File,
-    iter,
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, fmt, fs::File, iter, sync::Arc};
 
 use arrow_array::{ArrayRef, NullArray, RecordBatch, StringViewArray, StructArray, cast::AsArray};
 use arrow_cast::{cast, display::array_value_to_string};
@@ -28,13 +21,14 @@ use parquet::{
     file::reader::ChunkReader,
 };
 use remote::RemoteParquet;
+use sparse_index_core::guarded;
 
 use super::{
     Batch, Chunk, Chunks, Reader,
     batch::{RowNumbers, with_printable_zone},
 };
 use crate::{
-    Error, InputFile, Role, Rules,
+    ByRole, Error, InputFile, Role, Rules,
     columns::{Header, Layout, Place, finer::SAMPLE_ROWS},
     files::Source,
 };
@@ -53,7 +47,7 @@ struct Table<'a> {
 }
 
 pub(super) fn open<'a>(reader: &'a Reader, file: &InputFile) -> Result<Chunks<'a>, Error> {
-    let metadata = guarded(file, || match &file.source {
+    let metadata = decode(file, || match &file.source {
         Source::Local(path) => footer::load(&File::open(&**path)?),
         Source::Remote(object) => {
             footer::load(&RemoteParquet::new(object.clone(), file.bytes, [])?)
@@ -72,7 +66,7 @@ pub(super) fn open<'a>(reader: &'a Reader, file: &InputFile) -> Result<Chunks<'a
         .map_err(|it| it.of(&file.name, header, &rules.wanted, None))?;
     reader.note_table(&file.name, &layout)?;
 
-    let needed = BTreeSet::from_iter(layout.places.iter().flatten().filter_map(Place::column));
+    let needed = BTreeSet::from_iter(layout.places.values().flatten().filter_map(Place::column));
     let with_int96 = needed
         .iter()
         .copied()
@@ -145,7 +139,7 @@ impl<'a> Table<'a> {
     ) -> impl Iterator<Item = Result<Batch<'a>, Error>> {
         let mut reader = None;
         iter::from_fn(move || {
-            let next = guarded(&self.file, || {
+            let next = decode(&self.file, || {
                 let reader = match &mut reader {
                     Some(reader) => reader,
                     None => reader.insert(self.read(group, &leaves, BATCH_ROWS)?),
@@ -168,7 +162,9 @@ impl<'a> Table<'a> {
     fn arrange(&self, read: RecordBatch, first_row: u64) -> Result<Batch<'a>, Error> {
         let (rows, read): (_, ArrayRef) = (read.num_rows(), Arc::new(StructArray::from(read)));
         let mut batch = Batch {
-            columns: Role::ALL.map(|_| Arc::new(NullArray::new(0)) as ArrayRef),
+            columns: ByRole::new(self.rules.settings.further.len(), |_| {
+                Arc::new(NullArray::new(0)) as ArrayRef
+            }),
             rules: self.rules,
             file: self.file.name.clone(),
             names: self.layout.names.clone(),
@@ -176,7 +172,7 @@ impl<'a> Table<'a> {
             unreadable: Vec::new(),
             skipped: Default::default(),
         };
-        for (role, places) in Role::ALL.into_iter().zip(&self.layout.places) {
+        for (role, places) in self.layout.places.roles().zip(self.layout.places.values()) {
             let cells = places.iter().map(|place| self.cells(&read, place, role));
             let cells =
                 cells.collect::<Result<Vec<_>, _>>().and_then(|mut cells| match cells.len() {
@@ -184,7 +180,7 @@ impl<'a> Table<'a> {
                     _ => nested::first_with_a_value(cells, rows, role, self.rules).map(Some),
                 });
             if let Some(cells) = cells.map_err(batch.unusable(role))? {
-                batch.columns[role as usize] = cells;
+                batch.columns[role] = cells;
             }
         }
         Ok(batch)
@@ -220,11 +216,11 @@ impl<'a> Table<'a> {
 
     /// To spare reads, only a column's type and name say whether to look at its first cells.
     fn look_for_finer_times(&self, reader: &Reader) -> Result<(), Error> {
-        let name = &self.layout.names[Role::Time as usize];
+        let name = &self.layout.names[Role::Time];
         let says =
             |name: &str, words: &[&str]| words.iter().any(|it| name.to_lowercase().contains(it));
         let (Some(place), Some(group)) = (
-            self.layout.places[Role::Time as usize].first(),
+            self.layout.places[Role::Time].first(),
             self.metadata.metadata().row_groups().iter().position(|group| group.num_rows() > 0),
         ) else {
             return Ok(());
@@ -247,7 +243,7 @@ impl<'a> Table<'a> {
             return Ok(());
         }
         let leaves = self.leaves(others.iter().copied().chain(place.column()));
-        let first = guarded(&self.file, || {
+        let first = decode(&self.file, || {
             Ok(self.read(group, &leaves, SAMPLE_ROWS)?.next().transpose()?)
         })?;
         let Some(first) = first.map(|it| Arc::new(StructArray::from(it)) as ArrayRef) else {
@@ -269,15 +265,8 @@ impl<'a> Table<'a> {
     }
 }
 
-/// The Parquet decoders panic on some corrupt pages, instead of failing.
-fn guarded<T>(
-    file: &InputFile,
-    read: impl FnOnce() -> Result<T, ParquetError>,
-) -> Result<T, Error> {
-    match catch_unwind(AssertUnwindSafe(read)) {
-        Ok(outcome) => outcome.map_err(|error| corrupt(file, &error)),
-        Err(_) => Err(corrupt(file, &"a page is malformed")),
-    }
+fn decode<T>(file: &InputFile, read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, Error> {
+    guarded(read).map_err(|cause| corrupt(file, &cause))
 }
 
 fn corrupt(file: &InputFile, cause: &dyn fmt::Display) -> Error {

@@ -1,0 +1,145 @@
+//! Sums users by their path in each window, and writes `paths/`.
+
+use std::path::Path;
+
+use sparse_index_core::{
+    Day, EventId, InvalidRows, Values,
+    layers::paths::{Kind, PathTally},
+    limits::{MAX_PATH_EVENTS, MAX_VALUE_SETS},
+    manifest::Totals,
+};
+use sparse_index_generation::{EventNames, PathsWriter};
+
+use crate::{BuildError, Built, Options, PathReport, Warning, aggregate::Step};
+
+pub(super) struct Tally<'a> {
+    as_of: Day,
+    options: &'a Options,
+    /// One for each window, with events by rank.
+    windows: Vec<PathTally>,
+    /// The last user's, kept for its memory.
+    path: Vec<EventId>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(as_of: Day, options: &'a Options) -> Tally<'a> {
+        let window = |_| PathTally::new(options.layers.max_path_length.into(), MAX_PATH_EVENTS);
+        let windows = options.layers.path_windows.iter().map(window).collect();
+        Tally { as_of, options, windows, path: Vec::new() }
+    }
+
+    /// Drops the steps that are on no path.
+    pub fn add_user(&mut self, steps: &mut Vec<Step>) {
+        let Tally { as_of, options, windows, path } = self;
+        steps.retain(|step| step.moment.is_some());
+        steps.sort_unstable();
+        for (&days, window) in options.layers.path_windows.iter().zip(windows) {
+            let (start, mut values) = (as_of.window_start(days), Values::default());
+            path.clear();
+            for step in steps.iter().filter(|step| step.day >= start) {
+                path.push(step.event);
+                step.value.into_iter().for_each(|value| values += value.into());
+            }
+            if !path.is_empty() {
+                window.add_path(path, values);
+                if options.has_values() {
+                    window.add_set(path, options.layers.count_up_to, values);
+                }
+            }
+        }
+    }
+}
+
+pub(super) struct Sink<'a> {
+    writer: PathsWriter,
+    options: &'a Options,
+    /// The last tenant, of which the next part may have more.
+    pending: Option<(&'a str, Vec<PathTally>)>,
+    reports: Vec<PathReport>,
+    has_any_value: bool,
+    shortened_tenants: u64,
+    /// The length, the window and the tenant of the paths that were cut the shortest.
+    shortest: Option<(usize, u16, &'a str)>,
+}
+
+impl<'a> Sink<'a> {
+    pub fn new(folder: &Path, names: EventNames, options: &'a Options) -> Sink<'a> {
+        let report = |&days| PathReport { days, users: 0, paths: 0, cut_users: 0 };
+        Sink {
+            writer: PathsWriter::new(folder, names),
+            options,
+            pending: None,
+            reports: options.layers.path_windows.iter().map(report).collect(),
+            has_any_value: false,
+            shortened_tenants: 0,
+            shortest: None,
+        }
+    }
+
+    pub fn push(
+        &mut self,
+        tenant: &'a str,
+        Tally { windows, .. }: Tally<'_>,
+    ) -> Result<(), BuildError> {
+        match &mut self.pending {
+            Some((pending, earlier)) if *pending == tenant => {
+                earlier.iter_mut().zip(windows).for_each(|(earlier, more)| earlier.merge(more));
+                if earlier.iter().any(|window| window.sets() > MAX_VALUE_SETS) {
+                    let (what, limit) = ("sets with values", MAX_VALUE_SETS as u64);
+                    return Err(BuildError::of_tenant(tenant)(InvalidRows::TooLarge {
+                        what,
+                        limit,
+                    }));
+                }
+            }
+            _ => {
+                self.write_pending()?;
+                self.pending = Some((tenant, windows));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, built: &mut Built) -> Result<Totals, BuildError> {
+        self.write_pending()?;
+        let (paths, totals) = self.writer.finish().map_err(BuildError::Write)?;
+        let tenants = self.shortened_tenants;
+        let shortened = self.shortest.map(|(length, days, worst)| Warning::PathsShortened {
+            tenants,
+            worst: worst.to_owned(),
+            days,
+            length,
+        });
+        let lacks_values = self.options.has_values() && !self.has_any_value;
+        let warnings = shortened.into_iter().chain(lacks_values.then_some(Warning::NoValues));
+        built.input.warnings.extend(warnings);
+        (built.manifest.paths, built.paths) = (paths, self.reports);
+        Ok(totals)
+    }
+
+    fn write_pending(&mut self) -> Result<(), BuildError> {
+        let Some((tenant, windows)) = self.pending.take() else { return Ok(()) };
+        let (mut rows, mut is_shortened) = (Vec::new(), false);
+        for (window, report) in windows.iter().zip(&mut self.reports) {
+            for row @ (kind, _, group) in window.rows() {
+                rows.push((report.days, row));
+                self.has_any_value |= group.values.count > 0;
+                if kind != Kind::Set {
+                    report.paths += 1;
+                    report.users += group.users;
+                    report.cut_users += if kind == Kind::Cut { group.users } else { 0 };
+                }
+            }
+            if window.length() < self.options.layers.max_path_length.into() {
+                let own = (window.length(), report.days, tenant);
+                self.shortest = Some(self.shortest.map_or(own, |other| other.min(own)));
+                is_shortened = true;
+            }
+        }
+        self.shortened_tenants += u64::from(is_shortened);
+        if rows.is_empty() {
+            return Ok(());
+        }
+        self.writer.push(tenant, rows.into_iter()).map_err(BuildError::Write)
+    }
+}

@@ -1,0 +1,24 @@
+//! The load and swap workflows, which take a written generation to being the active one.
+//!
+//! ```text
+//! plan or request --> verifying --> filling --> sealing --> validating --> replaying --> active
+//!                     \___________ Run::load __________/    \__________ Run::swap __________/
+//! ```
+//!
+//! Every step may run twice, at once with another, or die at any storage call. Only the holder of
+//! the lease writes to a table, only ever to the inactive one, and the active slot changes in one
+//! compare-and-swap of the control state.
+
+mod after_swap;
+mod epochs;
+mod fill;
+mod plan;
+mod run;
+mod state;
+mod upload;
+mod validate;
+
+pub use plan::{DEFAULT_MAX_SHRINK_PERCENT, RequestError};
+pub use run::{Next, Report, Run};
+pub use upload::upload;
+pub use validate::check_active;

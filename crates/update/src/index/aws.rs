@@ -1,0 +1,66 @@
+//! Stacks, and inputs on S3.
+
+use std::{io, ops::Range, sync::Arc};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use sparse_index_aws::{S3Object, S3Objects, Stack};
+use sparse_index_core::error_chain;
+use sparse_index_ingest::{Excluded, InputFile, RemoteObject, select_remote};
+use sparse_index_store as store;
+use tokio::runtime::Handle;
+
+use super::{Deployed, Home, Index};
+use crate::{Result, activation::Next};
+
+pub(super) async fn open_stack(name: &str) -> Result<Index> {
+    let stack = Stack::open(name).await?;
+    Ok(Index { store: stack.store(), home: Home::Stack(Box::new(stack)) })
+}
+
+#[async_trait]
+impl Deployed for Stack {
+    fn max_shrink_percent(&self) -> u8 {
+        self.config().max_shrink_percent
+    }
+
+    fn mapping(&self) -> Option<&serde_json::Value> {
+        self.config().mapping.as_ref()
+    }
+
+    async fn wake(&self, next: Next) -> store::Result<()> {
+        match next {
+            Next::Load => self.wake_loader().await,
+            Next::Swap => self.wake_swap().await,
+            Next::Idle | Next::Busy => Ok(()),
+        }
+    }
+}
+
+/// The files at some `locations`, which are what follows `s3://`.
+pub(super) async fn find_on_s3(locations: &[&str], excluded: &Excluded) -> Result<Vec<InputFile>> {
+    let (s3, mut files) = (S3Objects::connect().await?, Vec::new());
+    for location in locations {
+        let (bucket, key) = location.split_once('/').unwrap_or((location, ""));
+        let prefix = key.split(['*', '?', '[']).next().unwrap_or(key);
+        let listing = s3.list(bucket, prefix).await?.into_iter().map(|object| {
+            let (url, bytes) = (format!("s3://{bucket}/{}", object.key), object.bytes);
+            InputFile::remote(url, bytes, Arc::new(Blocking { object, runtime: Handle::current() }))
+        });
+        files.extend(select_remote(&format!("s3://{location}"), listing.collect(), excluded)?);
+    }
+    Ok(files)
+}
+
+/// Lets the build's threads read from S3.
+struct Blocking {
+    object: S3Object,
+    runtime: Handle,
+}
+
+impl RemoteObject for Blocking {
+    fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
+        let read = self.runtime.block_on(self.object.read(range));
+        read.map_err(|error| io::Error::other(error_chain(&error)))
+    }
+}

@@ -1,4 +1,4 @@
-"""What an index may hold. docs/build.md states the same figures for users."""
+"""What an index may hold. docs/reference/limits.md states the same figures for users."""
 
 MAX_HORIZON_DAYS = 3_660
 MAX_NAME_BYTES = 1_000

@@ -1,1 +1,1 @@
-"""What a cell means: the row rules of docs/build.md, as Spark expressions."""
+"""What a cell means: the row rules of docs/reference/inputs.md, as Spark expressions."""

@@ -1,4 +1,4 @@
-"""The index's bytes, as docs/formats.md gives them. Executors get this module by value."""
+"""The index's bytes, as in docs/internals/formats.md. Executors get this module by value."""
 
 import json
 import zlib

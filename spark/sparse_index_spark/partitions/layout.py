@@ -4,10 +4,10 @@ import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import takewhile
-from urllib.parse import unquote
 
 from pyspark.sql import SparkSession
 
+from sparse_index_spark import hive
 from sparse_index_spark.errors import BuildError
 from sparse_index_spark.storage import Storage, path_of, shown
 
@@ -33,7 +33,7 @@ class Partition:
         return hashlib.sha256(listing.encode()).hexdigest()[:16]
 
     def columns(self) -> list[str]:
-        return [unquote(folder.partition("=")[0]).lower() for folder in self.path.split("/")]
+        return [name.lower() for name, _ in hive.columns(self.path.split("/"))]
 
 
 def list_partitions(spark: SparkSession, storage: Storage, lake: str) -> list[Partition]:

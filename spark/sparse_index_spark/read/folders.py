@@ -2,21 +2,18 @@
 
 import json
 from collections.abc import Sequence
-from urllib.parse import unquote
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sf
 
+from sparse_index_spark import hive
 from sparse_index_spark.cells.rules import CellRules
 from sparse_index_spark.columns import Layout
 from sparse_index_spark.storage import Entry, Storage
 
-HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
-
 
 def hive_columns(file: Entry) -> dict[str, str]:
-    pairs = (folder.split("=", 1) for folder in file.path.split("/")[:-1] if "=" in folder)
-    return {_decode(name): "" if value == HIVE_NULL else _decode(value) for name, value in pairs}
+    return dict(hive.columns(file.path.split("/")[:-1]))
 
 
 def with_folder_cells(
@@ -41,10 +38,3 @@ def with_folder_cells(
     is_matched = sf.col(places[0].role.raw).isNotNull()
     unknown = sf.concat(sf.lit("Spark read a file that was not listed: "), "file")
     return joined.where(sf.assert_true(is_matched, unknown).isNull())
-
-
-def _decode(text: str) -> str:
-    try:
-        return unquote(text, errors="strict")
-    except UnicodeDecodeError:
-        return text

@@ -1,1 +1,1 @@
-"""Writes a generation, in the format of docs/formats.md."""
+"""Writes a generation, in the format of docs/internals/formats.md."""

@@ -1,4 +1,4 @@
-"""The benchmark. `bench/run` starts it."""
+"""The benchmarks. `bench/run` starts them."""
 
 import sys
 from pathlib import Path

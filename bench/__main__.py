@@ -1,98 +1,59 @@
-"""Measure sparse-index beside DuckDB and ClickHouse, and print the results as Markdown.
+"""Run one benchmark, and print its results as Markdown.
 
-Exits 1 if a peer's answer differs, two builds of the same events differ, or a request fails.
-A missed speed or memory target is only reported.
+Exits 1 if an answer is wrong or a request fails.
 """
 
 import argparse
 import sys
 import tempfile
-import time
+from importlib import import_module
 from pathlib import Path
 
-from bench import (
-    ROOT,
-    BenchError,
-    builds,
-    increments,
-    mix,
-    options,
-    paths,
-    progress,
-    queries,
-    report,
-    serving,
-)
-from bench.lake import Lake, Size
-from bench.product import Product
-from bench.results import Results
+from bench import ROOT, BenchError
+from bench.harness import machine
+from bench.harness.lake import Size
+from bench.harness.setup import Setup
 
-HOME = ROOT / "target" / "bench"
+# The module whose `run` yields blocks of Markdown, and its usual workloads.
+BENCHMARKS = {
+    "counts": ("bench.counts.run", "10m,100m"),
+    "exports": ("bench.exports", "10m"),
+    "spark": ("bench.spark.run", "10m,100m"),
+    "stream": ("bench.stream", "100m"),
+    "aws": ("bench.aws.run", "100m"),
+    "partitions": ("bench.partitions.run", ""),
+}
 
 
 def sizes(text: str) -> list[Size]:
-    try:
-        return sorted({Size.parse(name) for name in text.split(",")})
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+    return sorted({Size.parse(name) for name in text.split(",") if name})
 
 
-def arguments() -> argparse.Namespace:
+def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("benchmark", nargs="?", choices=BENCHMARKS, default="counts")
+    parser.add_argument("--events", type=sizes, help="the workloads' sizes, such as 500k,10m")
     parser.add_argument(
-        "--events",
-        type=sizes,
-        default="10m,100m",
-        metavar="SIZES",
-        help="the workloads to measure (default: %(default)s)",
-    )
-    options.add_data(parser)
-    parser.add_argument(
-        "--binary",
+        "--data",
         type=Path,
-        metavar="PATH",
-        help="measure this binary instead of building one",
+        default=ROOT / "target" / "bench" / "data",
+        help="holds the lakes, which are made if missing (default: target/bench/data)",
     )
-    return parser.parse_args()
+    parser.add_argument("--binaries", type=Path, help="a folder of binaries, to compile none")
+    args = parser.parse_args()
 
-
-def measure(product: Product, lake: Lake, scratch: Path, *, add_users: bool) -> Results:
-    index = scratch / "index"
-    requests = mix.draw(lake)
-    build = builds.measure(product, lake, index, scratch)
-    growth = builds.add_users(product, lake, build.totals, scratch) if add_users else None
-    increment = increments.measure(product, lake, index, scratch)
-    query = queries.measure(product, lake, index, requests, scratch)
-    product.build([lake.path], index)  # A second generation, to swap with.
-    serve = serving.measure(product, index, requests.general, scratch)
-    journeys = paths.measure(product, lake, scratch)
-    return Results(lake.size, build, growth, increment, query, serve, journeys)
-
-
-def main() -> int:
-    args = arguments()
-    serving.require_wrk()
-    product = Product.at(args.binary) if args.binary else Product.compile()
-    HOME.mkdir(parents=True, exist_ok=True)
-    lakes = [Lake.open_or_make(args.data.resolve(), size) for size in args.events]
-
-    runs = []
-    for lake in lakes:
-        started = time.monotonic()
-        progress(f"{lake.size} events")
-        with tempfile.TemporaryDirectory(prefix="scratch-", dir=HOME) as scratch:
-            runs.append(measure(product, lake, Path(scratch), add_users=lake is lakes[0]))
-        progress(f"  done in {time.monotonic() - started:.0f} s")
-
-    print(report.markdown(product, runs))
-    faults = [f"{run.size} events: {fault}" for run in runs for fault in run.faults()]
-    for fault in faults:
-        progress(f"bench: {fault}")
-    return 1 if faults else 0
+    data, binaries = args.data.resolve(), args.binaries and args.binaries.resolve()
+    data.mkdir(parents=True, exist_ok=True)
+    module, usual_sizes = BENCHMARKS[args.benchmark]
+    print(f"Hardware: {machine.hardware()}.")
+    with tempfile.TemporaryDirectory(prefix="scratch-", dir=data) as scratch:
+        setup = Setup(args.events or sizes(usual_sizes), data, Path(scratch), binaries)
+        for block in import_module(module).run(setup):
+            print(f"\n{block}", flush=True)
 
 
 if __name__ == "__main__":
     try:
-        sys.exit(main())
+        main()
     except BenchError as error:
         sys.exit(f"bench: {error}")

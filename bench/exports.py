@@ -1,23 +1,20 @@
-"""Build from one large text file, beside DuckDB's first GROUP BY on it, and print Markdown.
+"""Builds from one large text file, beside DuckDB's first GROUP BY on it."""
 
-Exits 1 if an index differs from that of the same events in Parquet.
-"""
-
-import argparse
 import os
 import shutil
-import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
 
-from bench import BenchError, group_by, machine, options, progress, units
-from bench.lake import Lake, Size, duckdb_scan
-from bench.process import Cost
-from bench.product import Product
+from bench import BenchError, progress
+from bench.harness import group_by, units
+from bench.harness.lake import Lake, duckdb_scan
+from bench.harness.markdown import table
+from bench.harness.process import Cost
+from bench.harness.product import Product
+from bench.harness.setup import Setup
 
 REPEATS = 5
 TIME = "strftime(event_time AT TIME ZONE 'UTC', '%Y-%m-%dT%H:%M:%S.%gZ')"
@@ -75,21 +72,8 @@ def measure(product: Product, lake: Lake, export: Export, scratch: Path) -> Iter
     file.unlink()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench/run-exports", description=__doc__)
-    parser.add_argument("--events", type=Size.parse, default="10m", help="default: 10m")
-    options.add_data(parser)
-    args = parser.parse_args()
-    product, lake = Product.compile(), Lake.open_or_make(args.data.absolute(), args.events)
-    print(f"{machine.hardware()}\n\n| file | size | job | time | peak memory |\n{'|---' * 5}|")
-    with tempfile.TemporaryDirectory(dir=lake.path.parent) as scratch:
-        for export in EXPORTS:
-            for row in measure(product, lake, export, Path(scratch)):
-                print(f"| {' | '.join(row)} |", flush=True)
-
-
-if __name__ == "__main__":
-    try:
-        main()
-    except BenchError as error:
-        sys.exit(f"bench: {error}")
+def run(setup: Setup) -> Iterator[str]:
+    product = setup.product()
+    for lake in setup.lakes():
+        rows = (row for it in EXPORTS for row in measure(product, lake, it, setup.scratch))
+        yield table(["file", "size", "job", "time", "peak memory"], rows)

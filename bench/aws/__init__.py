@@ -1,1 +1,0 @@
-"""The benchmark of the deployed stack, on an emulator. `bench/run-aws` starts it."""

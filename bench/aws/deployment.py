@@ -1,35 +1,21 @@
 """The stack on an emulator of its own, with functions compiled for this machine."""
 
-import os
 import platform
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench import ROOT, BenchError, process, progress
+from bench import progress
+from bench.harness import process
 from tests.aws.harness import cdk
 from tests.aws.harness.cli import Cli
 from tests.aws.harness.emulator import Emulator
 from tests.aws.harness.stack import LIVE_FUNCTIONS, Stack
 
-CARGO_BUILD = "cargo build --release --locked --workspace --bins"
-
-
-def compile_binaries() -> Path:
-    try:
-        subprocess.run(CARGO_BUILD.split(), cwd=ROOT, check=True)
-    except (OSError, subprocess.CalledProcessError) as error:
-        raise BenchError(f"could not build the binaries: {error}") from error
-    return ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release"
-
 
 @contextmanager
 def start(binaries: Path, **context: str) -> Iterator[tuple[Stack, Cli]]:
-    for name in ["sparse-index", *LIVE_FUNCTIONS]:
-        if not (binaries / name).is_file():
-            raise BenchError(f"{binaries / name} is missing; `{CARGO_BUILD}` makes it")
     progress("Deploying")
     with (
         tempfile.TemporaryDirectory() as scratch,

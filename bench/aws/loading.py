@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from bench import BenchError, progress
 from bench.aws import capacity
-from bench.lake import Lake
-from bench.product import Totals
+from bench.harness.lake import Lake
+from bench.harness.product import Totals
 from tests.aws.harness import Json
 from tests.aws.harness.calls import Call
 from tests.aws.harness.cli import Cli

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import duckdb
 
-from bench import ROOT, BenchError, mix, progress
+from bench import ROOT, BenchError, progress
 from bench.aws import functions
 from bench.aws.runtime import Runtime
-from bench.lake import Lake, duckdb_scan
-from bench.mix import Request
+from bench.counts import mix
+from bench.counts.mix import Request
+from bench.harness.lake import Lake, duckdb_scan
 from bench.workload import LAST_DAY
 from tests.aws.harness import Json
 from tests.aws.harness.stack import Stack
@@ -43,19 +44,20 @@ class Queries:
 def measure(stack: Stack, lake: Lake) -> Queries:
     progress("  queries")
     rng = random.Random(mix.SEED)
-    each_tenant = [
-        Request(tenant.id, rng.randint(1, mix.HORIZON_DAYS), rng.choices(tenant.event_names, k=3))
+    each_tenant: list[Request] = [
+        {"tenant": str(tenant.id), "days": rng.randint(1, mix.HORIZON_DAYS)}
+        | {"any": rng.choices(tenant.event_names, k=3)}
         for tenant in lake.tenants()
     ]
     largest = each_tenant[0]
     rng.shuffle(each_tenant)
     # The function's first request also reads the control item, so that goes to an unknown tenant.
     warm_up = _event("count", json.dumps({"tenant": "nobody", "days": 1}))
-    uncached = [_event("count", request.json()) for request in each_tenant]
-    cached = [_event("count", r.json()) for r in mix.draw(lake).general[:CACHED_REQUESTS]]
-    entries = ",".join(request.json() for request in each_tenant[:BATCH_TENANTS])
+    uncached = [_event("count", json.dumps(request)) for request in each_tenant]
+    cached = [_event("count", json.dumps(r)) for r in mix.draw(lake).general[:CACHED_REQUESTS]]
+    entries = ",".join(json.dumps(request) for request in each_tenant[:BATCH_TENANTS])
     batch = _event("batch", f'{{"requests": [{entries}]}}')
-    large = _event("count", largest.json())
+    large = _event("count", json.dumps(largest))
 
     asker = _Asker(stack)
     _, uncached_pass, cached_pass = asker.passes([warm_up], uncached, cached)
@@ -116,7 +118,7 @@ def _ask(runtime: Runtime, event: Json) -> tuple[float, Json]:
 def _by_duckdb(lake: Lake, requests: list[Request]) -> list[int]:
     with duckdb.connect() as db:
         db.sql("CREATE TABLE asked (number INT, tenant BIGINT, days INT, events TEXT[])")
-        rows = [(number, r.tenant, r.days, r.events) for number, r in enumerate(requests)]
+        rows = [(number, *r.values()) for number, r in enumerate(requests)]
         db.executemany("INSERT INTO asked VALUES (?, ?, ?, ?)", rows)
         counts = db.sql(f"""
             SELECT number, count(DISTINCT user_id)

@@ -1,31 +1,20 @@
-"""The results as Markdown, for docs/performance-aws.md."""
+"""The results as Markdown, for docs/performance.md."""
 
-import math
-from collections.abc import Iterable, Iterator
-from importlib.metadata import version
+from collections.abc import Iterator
 
-from bench import machine
 from bench.aws.functions import Footprint
 from bench.aws.loading import Load
-from bench.aws.queries import BATCH_TENANTS, Pass, Queries
+from bench.aws.queries import BATCH_TENANTS, Queries
 from bench.aws.streaming import Freshness
-from bench.units import duration, size
-
-WRITE_UNITS = 55_000
-UNCACHED_P99_SECONDS = 0.020
-CACHED_P99_SECONDS = 0.001
-VISIBLE_P99_SECONDS = 5
-
-
-def setup() -> str:
-    return f"Hardware: {machine.hardware()}. Emulator: ministack {version('ministack')}."
+from bench.harness.markdown import table
+from bench.harness.units import duration, percentile, size
 
 
 def batch(load: Load, queries: Queries, footprints: list[Footprint]) -> str:
     totals = load.totals
     blocks = [
         "## The workload",
-        _table(
+        table(
             ["events", "tenants", "users", "index rows", "generation"],
             [
                 [
@@ -34,12 +23,10 @@ def batch(load: Load, queries: Queries, footprints: list[Footprint]) -> str:
                 ]
             ],
         ),
-        "## Targets",
-        _table(["target", "measured", "result"], _target_rows(load, queries)),
         "## A load",
-        _table(["what", "measured"], _load_rows(load)),
+        table(["what", "measured"], _load_rows(load)),
         "## Queries",
-        _table(["request", "sent", "DynamoDB calls", "median", "p99"], _query_rows(queries)),
+        table(["request", "sent", "DynamoDB calls", "median", "p99"], _query_rows(queries)),
         f"{queries.checked} of the answers were compared with DuckDB's, and are equal.",
         "## The functions",
         _footprints(footprints),
@@ -48,54 +35,11 @@ def batch(load: Load, queries: Queries, footprints: list[Footprint]) -> str:
 
 
 def stream(measured: Freshness, function: Footprint) -> str:
-    median, p99, longest = (_percentile(measured, percent) for percent in (50, 99, 100))
-    result = "met" if p99 < VISIBLE_P99_SECONDS else "**missed**"
+    median, p99, longest = (percentile(measured.seconds, percent) for percent in (50, 99, 100))
     counts = [f"{measured.traffic_per_second:.0f}", str(len(measured.seconds))]
-    table = _table(
-        [
-            "other events a second",
-            "samples",
-            "median",
-            "p99",
-            "longest",
-            f"p99 under {VISIBLE_P99_SECONDS} s",
-        ],
-        [[*counts, *map(duration, (median, p99, longest)), result]],
-    )
-    return f"## From put to visible\n\n{table}\n\n{_footprints([function])}"
-
-
-def _target_rows(load: Load, queries: Queries) -> Iterator[list[str]]:
-    uncached, cached = queries.uncached, queries.cached
-    uncached_p99, cached_p99 = _percentile(uncached, 99), _percentile(cached, 99)
-    for target, figure, is_met in [
-        (
-            f"A load takes at most {WRITE_UNITS:,} write units",
-            f"{load.write_units:,}",
-            load.write_units <= WRITE_UNITS,
-        ),
-        (
-            "A usual uncached tenant takes one DynamoDB call",
-            f"{uncached.calls[1]:,} of {uncached.calls.total():,} tenants do",
-            uncached.calls.most_common(1)[0][0] == 1,
-        ),
-        (
-            "A cached tenant takes none",
-            f"{cached.calls[0]:,} of {cached.calls.total():,} requests do",
-            cached.calls.keys() == {0},
-        ),
-        (
-            f"Uncached, the handler's p99 is under {UNCACHED_P99_SECONDS * 1e3:.0f} ms",
-            duration(uncached_p99),
-            uncached_p99 < UNCACHED_P99_SECONDS,
-        ),
-        (
-            f"Cached, it is under {CACHED_P99_SECONDS * 1e3:.0f} ms",
-            duration(cached_p99),
-            cached_p99 < CACHED_P99_SECONDS,
-        ),
-    ]:
-        yield [target, figure, "met" if is_met else "**missed**"]
+    header = ["other events a second", "samples", "median", "p99", "longest"]
+    drawn = table(header, [[*counts, *map(duration, (median, p99, longest))]])
+    return f"## From put to visible\n\n{drawn}\n\n{_footprints([function])}"
 
 
 def _load_rows(load: Load) -> list[list[str]]:
@@ -123,13 +67,13 @@ def _query_rows(queries: Queries) -> Iterator[list[str]]:
             f"{calls} (for {requests:,})" if requests < sent else str(calls)
             for calls, requests in sorted(asked.calls.items())
         ]
-        p99 = duration(_percentile(asked, 99)) if sent >= 100 else ""
-        yield [name, f"{sent:,}", ", ".join(calls), duration(_percentile(asked, 50)), p99]
+        p99 = duration(percentile(asked.seconds, 99)) if sent >= 100 else ""
+        yield [name, f"{sent:,}", ", ".join(calls), duration(percentile(asked.seconds, 50)), p99]
 
 
 def _footprints(functions: list[Footprint]) -> str:
     header = ["function", "binary", "zipped", "start-up", "peak memory"]
-    return _table(header, map(_footprint_row, functions))
+    return table(header, map(_footprint_row, functions))
 
 
 def _footprint_row(function: Footprint) -> list[str]:
@@ -140,11 +84,3 @@ def _footprint_row(function: Footprint) -> list[str]:
         duration(function.startup_seconds),
         size(function.peak_bytes),
     ]
-
-
-def _percentile(asked: Pass | Freshness, percent: int) -> float:
-    return sorted(asked.seconds)[math.ceil(len(asked.seconds) * percent / 100) - 1]
-
-
-def _table(header: list[str], rows: Iterable[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])

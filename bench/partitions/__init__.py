@@ -1,1 +1,0 @@
-"""The benchmark of the partition index and the proxy. `bench/run-partitions` starts it."""

@@ -1,4 +1,4 @@
-"""Each measurement, as rows of a name, a figure and a target."""
+"""Each measurement, as rows of a name and a figure."""
 
 import json
 import random
@@ -11,14 +11,16 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from bench import BenchError, process, units
+from bench import BenchError
+from bench.harness import process, units
+from bench.harness.process import Cost
+from bench.harness.setup import rust_bench
 from bench.partitions import lake as sensors
-from bench.process import Cost
 from tests.trino.harness.proxy import proxying
 from tests.trino.harness.server import Endpoint, Server
 from tests.trino.harness.stub import Exchange, stub
 
-Row = tuple[str, str, str]
+Row = tuple[str, str]
 
 TABLE = "hive.iot.readings"
 REPEATS = 5
@@ -56,17 +58,18 @@ def building(binary: Path, lake: Path, index: Path) -> Iterator[Row]:
     full, update = Cost.of_repeats([cost for cost, _ in builds]), Cost.of_repeats(updates)
     report = json.loads(builds[-1][1])
     size, keys, share = report["bytes"], report["keys"], update.seconds / full.seconds
-    yield "Full build", f"{units.duration(full.seconds)}, {units.size(full.peak_bytes)}", ""
-    yield "Index", f"{units.size(size)} for {keys:,} keys: {size / keys:.1f} bytes a key", ""
+    yield "Full build", f"{units.duration(full.seconds)}, {units.size(full.peak_bytes)}"
+    yield "Index", f"{units.size(size)} for {keys:,} keys: {size / keys:.1f} bytes a key"
     figure = f"{units.duration(update.seconds)}: {share:.1%} of a full build"
-    yield "Update of one partition", figure, "under 10%"
+    yield "Update of one partition", figure
 
 
-def looking_up(timer: Path, index: Path) -> Iterator[Row]:
+def looking_up(index: Path) -> Iterator[Row]:
     keys = index.with_name("keys")
     keys.write_text("\n".join(_keys(LOOKUPS)))
-    times = [int(nanoseconds) / 1e9 for nanoseconds in process.run([timer, index, keys]).split()]
-    yield "Look-up, in-process", _spread(times), "under 10 µs"
+    output = rust_bench("sparse-index-partitions", "lookups", index, keys)
+    times = [int(nanoseconds) / 1e9 for nanoseconds in output.split()]
+    yield "Look-up, in-process", _spread(times)
 
 
 def overhead(binary: Path, index: Path) -> Iterator[Row]:
@@ -90,7 +93,7 @@ def overhead(binary: Path, index: Path) -> Iterator[Row]:
         added = [ask(proxied, sql) - ask(direct, sql) for sql in queries]
     if log.read_text().count("pruned") != ROUND_TRIPS:
         raise BenchError("the proxy did not rewrite every query")
-    yield "Added by the proxy, on trust", _spread(added), "under 2 ms"
+    yield "Added by the proxy, on trust", _spread(added)
 
 
 @dataclass(frozen=True)
@@ -136,11 +139,11 @@ def scanning(binary: Path, server: Server, lake: Path, index: Path) -> Iterator[
         figure = (
             f"{seconds}, {splits:,.0f} splits, {units.size(read[-1])} read ({reported} reported)"
         )
-        yield f"One sensor's rows, {way}", figure, ""
-    yield "Fewer bytes read", units.times(read[0] / read[1]), f"at least {units.times(100)}"
-    yield "A rewritten query", f"{length:,} characters", ""
+        yield f"One sensor's rows, {way}", figure
+    yield "Fewer bytes read", units.times(read[0] / read[1])
+    yield "A rewritten query", f"{length:,} characters"
 
 
 def _spread(seconds: list[float]) -> str:
-    mean, p99 = statistics.mean(seconds), statistics.quantiles(seconds, n=100)[-1]
+    mean, p99 = statistics.mean(seconds), units.percentile(seconds, 99)
     return f"{units.duration(mean)} on average, {units.duration(p99)} at p99"

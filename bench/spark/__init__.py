@@ -1,1 +1,0 @@
-"""The benchmark of the Spark job. `bench/run-spark` starts it."""

@@ -1,12 +1,12 @@
-"""The results as Markdown, for docs/spark.md."""
+"""The results as Markdown, for docs/performance.md."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from statistics import mean
 
-from bench import machine
+from bench.harness.markdown import table
+from bench.harness.units import duration, size, times
 from bench.spark.runs import HEAP, Run
-from bench.units import duration, size, times
 
 # Of the time of all tasks. A shorter stage cannot hold a job up.
 MIN_STAGE_SHARE = 0.04
@@ -26,9 +26,9 @@ def markdown(runs: list[Run]) -> str:
     ]
     return "\n\n".join(
         [
-            f"Hardware: {machine.hardware()}. Spark {version('pyspark')}, with a heap of {HEAP}.",
-            _table(totals, map(_total, runs)),
-            _table(stages, (row for run in runs for row in _stages(run))),
+            f"Spark {version('pyspark')}, with a heap of {HEAP}.",
+            table(totals, map(_total, runs)),
+            table(stages, (row for run in runs for row in _stages(run))),
         ]
     )
 
@@ -63,7 +63,3 @@ def _stages(run: Run) -> Iterator[list[str]]:
 
 def _skew(by_task: Sequence[float]) -> str:
     return times(max(by_task) / mean(by_task)) if any(by_task) else ""
-
-
-def _table(header: list[str], rows: Iterable[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import duckdb
 
-from bench import ROOT, BenchError, process, progress
-from bench.lake import duckdb_scan, quoted
-from bench.product import Product
+from bench import ROOT, BenchError, progress
+from bench.harness import process
+from bench.harness.lake import duckdb_scan, quoted
+from bench.harness.product import Product
 from bench.spark import event_log
 from bench.spark.event_log import Stage
 

@@ -9,7 +9,8 @@ from typing import Self
 
 import duckdb
 
-from bench import BenchError, process, progress
+from bench import BenchError, progress
+from bench.harness import process
 
 
 @dataclass(frozen=True, order=True)
@@ -62,19 +63,6 @@ class Lake:
                       FROM {duckdb_scan(self.path)} GROUP BY ALL)
                 GROUP BY ALL ORDER BY 2 DESC, 1""").fetchall()
         return [Tenant(*row) for row in rows]
-
-    def write_lookalikes(self, out: Path, users: int) -> None:
-        """Write a lake of new users who each repeat the only event of one existing user."""
-        with duckdb.connect() as db:
-            db.sql(f"""
-                COPY (
-                    WITH events AS NOT MATERIALIZED (FROM {duckdb_scan(self.path)}),
-                    model AS (SELECT advertiser_id, user_id FROM events
-                              GROUP BY ALL HAVING count(*) = 1 ORDER BY ALL LIMIT 1)
-                    SELECT events.* REPLACE ('lookalike-' || number AS user_id)
-                    FROM events JOIN model USING (advertiser_id, user_id),
-                         range({users}) AS numbers(number)
-                ) TO {quoted(out)} (FORMAT parquet, PARTITION_BY dt)""")
 
     def write_next_hour(self, out: Path) -> None:
         """Write the first hour after the lake: its last noon again, with half the users new."""

@@ -1,19 +1,12 @@
 """The command line of sparse-index, as the benchmark uses it."""
 
 import json
-import os
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
 
-from bench import ROOT, BenchError, process
-from bench.process import Cost
-
-CARGO_BUILD = "cargo build --release --locked"
-
-Result = dict[str, Any]
+from bench.harness import process
+from bench.harness.process import Cost
 
 
 @dataclass(frozen=True)
@@ -37,21 +30,6 @@ class Built:
 @dataclass(frozen=True)
 class Product:
     binary: Path
-
-    @classmethod
-    def at(cls, binary: Path) -> Self:
-        if not binary.is_file():
-            raise BenchError(f"{binary} is missing; `{CARGO_BUILD}` makes it")
-        return cls(binary.absolute())
-
-    @classmethod
-    def compile(cls) -> Self:
-        try:
-            subprocess.run(CARGO_BUILD.split(), cwd=ROOT, check=True)
-        except (OSError, subprocess.CalledProcessError) as error:
-            raise BenchError(f"could not build sparse-index: {error}") from error
-        target = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
-        return cls.at(target / "release" / "sparse-index")
 
     def run(self, *arguments: str | Path) -> str:
         return process.run([self.binary, *arguments])
@@ -78,8 +56,3 @@ class Product:
                 kind: [file["sha256"] for file in manifest[kind]] for kind in ("sets", "users")
             },
         )
-
-    def query(self, index: Path, requests: Path) -> tuple[Cost, list[Result]]:
-        """Answer a file of one-window requests."""
-        cost, output = process.timed([self.binary, "query", index, requests])
-        return cost, [json.loads(line)["results"][0] for line in output.splitlines()]

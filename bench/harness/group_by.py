@@ -1,6 +1,6 @@
 """Print the seconds that DuckDB takes for just the first step of a build.
 
-python -m bench.group_by ROWS_AS_SQL SCRATCH
+python -m bench.harness.group_by ROWS_AS_SQL SCRATCH
 """
 
 import sys
@@ -9,12 +9,12 @@ from pathlib import Path
 
 import duckdb
 
-from bench import process
-from bench.process import Cost
+from bench.harness import process
+from bench.harness.process import Cost
 
 
 def cost(rows: str, scratch: Path) -> Cost:
-    whole, seconds = process.timed(process.module("group_by", rows, scratch / "spill"))
+    whole, seconds = process.timed(process.module("harness.group_by", rows, scratch / "spill"))
     # DuckDB is not charged for starting Python.
     return Cost(float(seconds), whole.peak_bytes)
 

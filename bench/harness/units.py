@@ -1,5 +1,8 @@
 """Figures as the tables show them. Sizes are decimal: a megabyte is a million bytes."""
 
+import math
+from collections.abc import Sequence
+
 MB = 1_000_000
 GB = 1_000_000_000
 
@@ -20,6 +23,10 @@ def size(byte_count: float) -> str:
 
 def times(ratio: float) -> str:
     return f"{_figure(ratio)}\N{MULTIPLICATION SIGN}"
+
+
+def percentile(values: Sequence[float], percent: int) -> float:
+    return sorted(values)[math.ceil(len(values) * percent / 100) - 1]
 
 
 def _figure(value: float) -> str:

@@ -8,14 +8,16 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from urllib.parse import urlencode
 
-from bench import ROOT, BenchError, progress
-from bench.mix import Request
-from bench.product import Product
+from bench import BenchError, progress
+from bench.counts.mix import Request
+from bench.harness.markdown import table
+from bench.harness.product import Product
+from bench.harness.units import duration
 
 HOST = "127.0.0.1"
 CONNECTIONS = 32
@@ -27,38 +29,19 @@ POLL_SECONDS = 0.02
 SECONDS_BETWEEN_SWAPS = 1
 
 
-@dataclass(frozen=True)
-class Load:
-    requests: int
-    seconds: float
-    p99: float
-    errors: int
-
-    @property
-    def rate(self) -> float:
-        return self.requests / self.seconds
-
-
-@dataclass(frozen=True)
-class Serving:
-    steady: Load
-    swapping: Load
-    swaps: int
-
-
 def require_wrk() -> None:
     if not shutil.which("wrk"):
         raise BenchError("wrk is not installed; try `apt install wrk` or `brew install wrk`")
 
 
-def measure(product: Product, index: Path, requests: Sequence[Request], scratch: Path) -> Serving:
+def measure(product: Product, index: Path, requests: Sequence[Request], scratch: Path) -> str:
     """The index needs two generations, the newer one active."""
     paths = scratch / "paths.txt"
-    paths.write_text("".join(f"{request.url_path()}\n" for request in requests))
+    paths.write_text("".join(f"{_url(request)}\n" for request in requests))
     with _server(product, index, scratch / "serve.log") as port:
         progress("  serve")
         with _wrk(port, paths, LOAD_SECONDS) as wrk:
-            steady = _summary(wrk)
+            steady = _summary(wrk, 0)
 
         progress("  serve while swapping")
         with _wrk(port, paths, PATIENCE_SECONDS) as wrk:
@@ -66,7 +49,12 @@ def measure(product: Product, index: Path, requests: Sequence[Request], scratch:
             if wrk.poll() is not None:
                 raise BenchError("the load ended before the swaps did")
             wrk.send_signal(signal.SIGINT)  # wrk stops, and reports as usual.
-            return Serving(steady, _summary(wrk), swaps)
+            swapping = _summary(wrk, swaps)
+    return table(["swaps", "duration", "requests a second", "p99"], [steady, swapping])
+
+
+def _url(request: Request) -> str:
+    return f"/v1/count?{urlencode(request, doseq=True)}"
 
 
 def _swap_back_and_forth(product: Product, index: Path, port: int, probe: Request) -> int:
@@ -90,7 +78,7 @@ def _swap_back_and_forth(product: Product, index: Path, port: int, probe: Reques
 def _served_generation(port: int, probe: Request) -> str:
     try:
         with closing(HTTPConnection(HOST, port, timeout=PATIENCE_SECONDS)) as connection:
-            connection.request("GET", probe.url_path())
+            connection.request("GET", _url(probe))
             response = connection.getresponse()
             body = response.read().decode()
     except (OSError, HTTPException) as error:
@@ -120,7 +108,7 @@ def _server(product: Product, index: Path, log: Path) -> Iterator[int]:
 @contextmanager
 def _wrk(port: int, paths: Path, seconds: int) -> Iterator[subprocess.Popen[str]]:
     options = ["--threads=1", f"--connections={CONNECTIONS}", f"--duration={seconds}s"]
-    script = ROOT / "bench" / "load.lua"
+    script = Path(__file__).with_name("load.lua")
     command = ["wrk", *options, f"--script={script}", f"http://{HOST}:{port}", "--", str(paths)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
         try:
@@ -129,14 +117,12 @@ def _wrk(port: int, paths: Path, seconds: int) -> Iterator[subprocess.Popen[str]
             wrk.kill()
 
 
-def _summary(wrk: subprocess.Popen[str]) -> Load:
+def _summary(wrk: subprocess.Popen[str], swaps: int) -> list[str]:
     output, _ = wrk.communicate()
     if wrk.returncode != 0:
         raise BenchError(f"wrk ended with status {wrk.returncode}\n{output}")
     summary = json.loads(output.splitlines()[-1])
-    return Load(
-        requests=summary["requests"],
-        seconds=summary["duration_us"] / 1e6,
-        p99=summary["p99_us"] / 1e6,
-        errors=summary["errors"],
-    )
+    if summary["errors"]:
+        raise BenchError(f"{summary['errors']} requests to `serve` failed")
+    seconds, p99 = summary["duration_us"] / 1e6, summary["p99_us"] / 1e6
+    return [str(swaps), duration(seconds), f"{summary['requests'] / seconds:,.0f}", duration(p99)]

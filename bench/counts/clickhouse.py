@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench.lake import files
+from bench.harness.lake import files
 
 
 class ClickHouse:
@@ -30,9 +30,6 @@ class ClickHouse:
 
     def numbers(self, sql: str) -> list[int]:
         return [int(cell) for cell in self._session.query(sql, "TabSeparated").bytes().split()]
-
-    def scalar(self, sql: str) -> int:
-        return self.numbers(sql)[0]
 
     def settle(self, table: str) -> None:
         """Merge a table into one part, so that no merge runs beside the requests."""

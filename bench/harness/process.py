@@ -42,7 +42,13 @@ def run(command: Command) -> str:
 def timed(command: Command) -> tuple[Cost, str]:
     """Run a command with its output going to a file, and return its cost and that output."""
     with tempfile.NamedTemporaryFile("r") as report, tempfile.TemporaryFile("w+") as output:
-        stopwatch = [sys.executable, "-I", "-S", str(ROOT / "bench" / "stopwatch.py"), report.name]
+        stopwatch = [
+            sys.executable,
+            "-I",
+            "-S",
+            str(Path(__file__).with_name("stopwatch.py")),
+            report.name,
+        ]
         _run(command, output, launcher=stopwatch)
         seconds, peak_bytes = report.read().split()
         output.seek(0)

@@ -1,0 +1,1 @@
+"""What every benchmark uses: the workload, the product, timing, and Markdown."""

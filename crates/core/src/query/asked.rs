@@ -24,6 +24,8 @@ pub struct Asked<'a, 'w> {
     pub(super) windows: Vec<u16>,
     pub(super) through: Day,
     pub(super) name_bytes: Cell<usize>,
+    /// Set once a layer has found every name in the filters, to spare a second search.
+    pub(super) filters_are_known: Cell<bool>,
 }
 
 impl<'a> Asked<'a, '_> {
@@ -38,7 +40,12 @@ impl<'a> Asked<'a, '_> {
 
     /// The request's filters. `id_of` is given each event as it is stored, and a number of times.
     pub(crate) fn predicate(&self, id_of: impl Fn(&str, u8) -> Option<EventId>) -> Predicate {
-        self.request.condition.compile(&|name, times| id_of(&self.summary.spell(name), times))
+        self.filters_are_known.set(true);
+        self.request.condition.compile(&|name, times| {
+            let id = id_of(&self.summary.spell(name), times);
+            self.filters_are_known.update(|known| known && id.is_some());
+            id
+        })
     }
 
     /// The result of each window. `figures` is given its length and first day, and takes `steps`.
@@ -73,7 +80,9 @@ impl<'a> Asked<'a, '_> {
             unknown.extend((!is_known).then_some(name));
         };
         self.request.question.names().into_iter().for_each(&mut check);
-        self.request.condition.for_each_name(&mut check);
+        if !self.filters_are_known.get() {
+            self.request.condition.for_each_name(&mut check);
+        }
         if unknown.len() > 1 {
             let mut seen = HashSet::with_hasher(foldhash::fast::RandomState::default());
             unknown.retain(|&name| seen.insert(name));

@@ -84,8 +84,17 @@ impl Snapshot<'_> {
 
         let sets: &TenantIndex = sets.map_or(&NO_USERS, |sets| sets);
         let windows = Span { as_of: through, ..span }.lengths(&request.windows)?;
-        let asked =
-            Asked { request, summary, sets, work, parts, windows, through, name_bytes: 0.into() };
+        let asked = Asked {
+            request,
+            summary,
+            sets,
+            work,
+            parts,
+            windows,
+            through,
+            name_bytes: 0.into(),
+            filters_are_known: false.into(),
+        };
         let (results, unknown_events) = (layer.answer(&asked)?, asked.unknown_events());
         Ok(Response {
             id: request.id.as_deref(),

@@ -24,7 +24,7 @@ use crate::{
 /// Which items are events, and where they have their tenant, user, name and time.
 ///
 /// ```
-/// # use crate::Mapping;
+/// # use sparse_index_ingest::Mapping;
 /// let mapping: Mapping = r#"{"tenant": {"path": "PK", "prefix": "ADV#"}}"#.parse()?;
 /// let item = serde_json::json!({
 ///     "PK": {"S": "ADV#123"}, "user_id": {"N": "7"},

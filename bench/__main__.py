@@ -17,6 +17,7 @@ from bench.harness.setup import Setup
 # The module whose `run` yields blocks of Markdown, and its usual workloads.
 BENCHMARKS = {
     "counts": ("bench.counts.run", "10m,100m"),
+    "timelines": ("bench.timelines.run", "10m,100m"),
     "exports": ("bench.exports", "10m"),
     "spark": ("bench.spark.run", "10m,100m"),
     "stream": ("bench.stream", "100m"),

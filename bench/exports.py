@@ -54,18 +54,18 @@ def measure(product: Product, lake: Lake, export: Export, scratch: Path) -> Iter
     progress(f"Writing {export.name}")
     with duckdb.connect() as db:
         db.execute(f"COPY (SELECT {export.columns} FROM {duckdb_scan(lake.path)}) TO '{file}'")
-    expected = product.build([lake.path], index).checksums
+    expected = product.build([lake.path], index, "--sets-only").checksums
     builds, group_bys = [], []
     for _ in range(REPEATS):
         shutil.rmtree(index)
         os.sync()
-        builds.append(product.build([file], index, *export.options))
+        builds.append(product.build([file], index, "--sets-only", *export.options))
         group_bys.append(group_by.cost(f"({export.rows.format(file)})", scratch))
     if any(build.checksums != expected for build in builds):
         raise BenchError(f"{export.name} gives another index than the lake")
     shutil.rmtree(index)
     size = units.size(file.stat().st_size)
-    costs = {"`sparse-index build`": [it.cost for it in builds], "DuckDB": group_bys}
+    costs = {"`build --sets-only`": [it.cost for it in builds], "DuckDB": group_bys}
     for job, repeats in costs.items():
         cost = Cost.of_repeats(repeats)
         yield [export.name, size, job, units.duration(cost.seconds), units.size(cost.peak_bytes)]

@@ -52,12 +52,12 @@ def measure(stack: Stack, lake: Lake) -> Queries:
     largest = each_tenant[0]
     rng.shuffle(each_tenant)
     # The function's first request also reads the control item, so that goes to an unknown tenant.
-    warm_up = _event("count", json.dumps({"tenant": "nobody", "days": 1}))
-    uncached = [_event("count", json.dumps(request)) for request in each_tenant]
-    cached = [_event("count", json.dumps(r)) for r in mix.draw(lake).general[:CACHED_REQUESTS]]
+    warm_up = event("count", json.dumps({"tenant": "nobody", "days": 1}))
+    uncached = [event("count", json.dumps(request)) for request in each_tenant]
+    cached = [event("count", json.dumps(r)) for r in mix.draw(lake).general[:CACHED_REQUESTS]]
     entries = ",".join(json.dumps(request) for request in each_tenant[:BATCH_TENANTS])
-    batch = _event("batch", f'{{"requests": [{entries}]}}')
-    large = _event("count", json.dumps(largest))
+    batch = event("batch", f'{{"requests": [{entries}]}}')
+    large = event("count", json.dumps(largest))
 
     asker = _Asker(stack)
     _, uncached_pass, cached_pass = asker.passes([warm_up], uncached, cached)
@@ -86,9 +86,9 @@ class _Asker:
         """Send groups of events to a new function, twice: the recorder would add to the times."""
         emulator = self.stack.emulator
         with functions.start(self.stack, "query", emulator.recorder.server_port) as runtime:
-            calls = [Counter(self._calls(runtime, event) for event in group) for group in groups]
+            calls = [Counter(self._calls(runtime, sent) for sent in group) for group in groups]
         with functions.start(self.stack, "query", emulator.port) as runtime:
-            timed = [[_ask(runtime, event) for event in group] for group in groups]
+            timed = [[ask(runtime, sent) for sent in group] for group in groups]
             self.peak_bytes = functions.peak(runtime.pid)
         self.answers = [[answer for _, answer in group] for group in timed]
         return [
@@ -96,20 +96,20 @@ class _Asker:
             for group, counted in zip(timed, calls, strict=True)
         ]
 
-    def _calls(self, runtime: Runtime, event: Json) -> int:
-        _ask(runtime, event)
+    def _calls(self, runtime: Runtime, sent: Json) -> int:
+        ask(runtime, sent)
         calls = self.stack.emulator.recorder.take(functions.CALLER)
         return sum(call.service == "dynamodb" for call in calls)
 
 
-def _event(route: str, body: str) -> Json:
+def event(route: str, body: str) -> Json:
     path = f"/v1/{route}"
     context = EVENT["requestContext"] | {"http": EVENT["requestContext"]["http"] | {"path": path}}
     return EVENT | {"rawPath": path, "requestContext": context, "body": body}
 
 
-def _ask(runtime: Runtime, event: Json) -> tuple[float, Json]:
-    seconds, response = runtime.invoke(event)
+def ask(runtime: Runtime, sent: Json) -> tuple[float, Json]:
+    seconds, response = runtime.invoke(sent)
     if response["statusCode"] != 200 or '"error"' in response["body"]:
         raise BenchError(f"a request failed: {response['body'][:500]}")
     return seconds, json.loads(response["body"])

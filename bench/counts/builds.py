@@ -1,4 +1,4 @@
-"""Measure `build`: beside DuckDB, under a memory limit, with paths, and adding an hour."""
+"""Measure `build`: of sets beside DuckDB, under a memory limit, and adding an hour."""
 
 import os
 import shutil
@@ -8,7 +8,6 @@ from dataclasses import astuple
 from pathlib import Path
 
 from bench import BenchError, progress
-from bench.counts.mix import PATH_WINDOWS
 from bench.harness import group_by
 from bench.harness.lake import Lake, duckdb_scan
 from bench.harness.markdown import table
@@ -17,13 +16,12 @@ from bench.harness.product import Built, Product
 from bench.harness.units import duration, size
 
 REPEATS = 3
-PATHS = f"--paths {','.join(map(str, PATH_WINDOWS))}"
+SETS = "--sets-only"
 LIMITED = "--memory 512MB"
-EVERYTHING = f"{PATHS} --value-column value --count-up-to 4"
 
 
-def measure(product: Product, lake: Lake, index: Path, with_paths: Path) -> Iterator[str]:
-    """Leaves a plain index of the lake in `index`, and one with paths in `with_paths`."""
+def measure(product: Product, lake: Lake, index: Path) -> Iterator[str]:
+    """Leaves a plain index of the lake in `index`."""
     hour, other = index.with_name("hour.parquet"), index.with_name("other")
     lake.write_next_hour(hour)
     builds, group_bys = defaultdict[str, list[Built]](list), []
@@ -38,16 +36,15 @@ def measure(product: Product, lake: Lake, index: Path, with_paths: Path) -> Iter
     # Taking turns spreads any drift in the machine's speed over all.
     for repeat in range(1, REPEATS + 1):
         progress(f"  builds, {repeat} of {REPEATS}")
-        builds[""].append(build([lake.path], index, ""))
+        builds[SETS].append(build([lake.path], other, SETS))
         os.sync()
         group_bys.append(group_by.cost(duckdb_scan(lake.path), index.parent))
+        builds[""].append(build([lake.path], index, ""))
         builds[LIMITED].append(build([lake.path], other, LIMITED))
-        builds[PATHS].append(build([lake.path], with_paths, PATHS))
-        builds[EVERYTHING].append(build([lake.path], other, EVERYTHING))
         builds["--incremental"].append(build([hour], other, "--incremental", base=index))
 
-    plain, in_full = builds[""][0], build([lake.path, hour], other, "")
-    if any(it.checksums != plain.checksums for it in builds[""] + builds[LIMITED]):
+    plain, in_full = builds[""][0], build([lake.path, hour], other, SETS)
+    if any(it.checksums != plain.checksums for it in builds[SETS] + builds[LIMITED]):
         raise BenchError("the builds did not all give the same index")
     if any(it.checksums["sets"] != in_full.checksums["sets"] for it in builds["--incremental"]):
         raise BenchError("the incremental build's rows differ from a full build's")

@@ -20,7 +20,8 @@ class ClickHouse:
             SELECT toUInt32(assumeNotNull(advertiser_id)) AS advertiser_id,
                    assumeNotNull(event_name) AS event_name, toDate(dt) AS dt,
                    reinterpretAsUInt64(unhex(assumeNotNull(user_id))) AS user_number,
-                   toDateTime(assumeNotNull(event_time), 'UTC') AS event_time
+                   toDateTime(assumeNotNull(event_time), 'UTC') AS event_time,
+                   ifNull(campaign, 'none') AS campaign
             FROM file({files(lake)}, Parquet)""")
         # Few large parts leave little to merge.
         self.execute("SET min_insert_block_size_rows = 16000000, min_insert_block_size_bytes = 0")
@@ -28,8 +29,21 @@ class ClickHouse:
     def execute(self, sql: str) -> None:
         self._session.query(sql)
 
+    def close(self) -> None:
+        self._session.close()
+
+    def cells(self, sql: str) -> list[str]:
+        return str(self._session.query(sql, "TabSeparated").bytes(), "utf-8").split()
+
     def numbers(self, sql: str) -> list[int]:
-        return [int(cell) for cell in self._session.query(sql, "TabSeparated").bytes().split()]
+        return [int(cell) for cell in self.cells(sql)]
+
+    def number_users(self) -> None:
+        """Make the table `dense_ids`. Numbering each tenant's users keeps bitmaps dense."""
+        self.execute("""
+            CREATE TABLE dense_ids ENGINE = Memory AS
+            SELECT *, toUInt32(row_number() OVER (PARTITION BY advertiser_id)) AS dense_id
+            FROM (SELECT advertiser_id, user_number FROM lake GROUP BY ALL)""")
 
     def settle(self, table: str) -> None:
         """Merge a table into one part, so that no merge runs beside the requests."""

@@ -1,4 +1,4 @@
-"""The peers, each set up for one question.
+"""The peers, each set up for counts.
 
     python -m bench.counts.peers NAME LAKE REQUESTS SCRATCH
 
@@ -23,10 +23,8 @@ import duckdb
 from bench.counts.clickhouse import ClickHouse
 from bench.harness.lake import duckdb_scan, last_day, quoted
 
-# Gives the users of a request, or those of each of its steps.
+# Gives the users of a request.
 Count = Callable[[dict[str, Any]], list[int]]
-# Longer than any two moments are apart, so that only the days limit a funnel.
-ANY_SPAN = 2**30
 
 
 @dataclass(frozen=True)
@@ -73,11 +71,7 @@ def clickhouse_bitmaps(lake: Path, scratch: Path) -> Count:
         CREATE TABLE bitmaps ({db.KEY_COLUMNS}, users AggregateFunction(groupBitmap, UInt32))
         ENGINE = AggregatingMergeTree ORDER BY (advertiser_id, event_name, dt)
         SETTINGS index_granularity = 128""")
-    # Numbering each tenant's users from one keeps its bitmaps dense.
-    db.execute("""
-        CREATE TABLE dense_ids ENGINE = Memory AS
-        SELECT *, toUInt32(row_number() OVER (PARTITION BY advertiser_id)) AS dense_id
-        FROM (SELECT advertiser_id, user_number FROM lake GROUP BY ALL)""")
+    db.number_users()
     db.execute("""
         INSERT INTO bitmaps
         SELECT advertiser_id, event_name, dt, groupBitmapState(dense_id)
@@ -88,36 +82,6 @@ def clickhouse_bitmaps(lake: Path, scratch: Path) -> Count:
     return _counter(lake, "groupBitmapMerge(users) FROM bitmaps", db.numbers)
 
 
-def clickhouse_funnels(lake: Path, scratch: Path) -> Count:
-    db, today = ClickHouse(lake, scratch), last_day(lake)
-    db.execute(f"""
-        CREATE TABLE events ({db.KEY_COLUMNS}, user_id UInt64, moment UInt32)
-        ENGINE = MergeTree ORDER BY (advertiser_id, event_name, dt)""")
-    # `windowFunnel` takes equal times in the order of its steps, and sparse-index in that of their
-    # names. So a moment is the second, with the name's rank as its lowest digit.
-    db.execute("""
-        INSERT INTO events
-        WITH (SELECT (min(event_time), arraySort(groupUniqArray(event_name))) FROM lake) AS known
-        SELECT advertiser_id, event_name, dt, user_number,
-               (event_time - known.1) * length(known.2) + indexOf(known.2, event_name)
-        FROM lake""")
-    db.settle("events")
-
-    def funnel(request: dict[str, Any]) -> list[int]:
-        steps = [quoted(step) for step in request["steps"]]
-        reached = ", ".join(f"countIf(level > {step})" for step in range(len(steps)))
-        conditions = ", ".join(f"event_name = {step}" for step in steps)
-        return db.numbers(f"""
-            SELECT {reached} FROM (
-                SELECT windowFunnel({ANY_SPAN})(moment, {conditions}) AS level FROM events
-                WHERE advertiser_id = {request["tenant"]} AND event_name IN ({", ".join(steps)})
-                  AND dt > '{today - timedelta(days=request["days"])}'
-                GROUP BY user_id)""")
-
-    return funnel
-
-
-FUNNELS = Peer("ClickHouse, `windowFunnel`", clickhouse_funnels, requests=600)
 COUNTING = [
     Peer("DuckDB on the Parquet lake", duckdb_on_lake, requests=20),
     Peer("DuckDB, sorted table", duckdb_sorted, requests=300),
@@ -149,7 +113,7 @@ def _duckdb_numbers(db: duckdb.DuckDBPyConnection) -> Callable[[str], list[int]]
 
 
 def main(name: str, lake: Path, requests_file: Path, scratch: Path) -> None:
-    ask = next(peer for peer in [*COUNTING, FUNNELS] if peer.name == name).load(lake, scratch)
+    ask = next(peer for peer in COUNTING if peer.name == name).load(lake, scratch)
     requests = list(map(json.loads, requests_file.read_text().splitlines()))
     os.sync()  # Or the load's writes would reach the disk during the timing.
     for request in requests[: len(requests) // 4]:  # Warms code and caches.

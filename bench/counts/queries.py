@@ -10,7 +10,7 @@ from pathlib import Path
 from bench import BenchError, progress
 from bench.counts import mix
 from bench.counts.mix import Mix, Request
-from bench.counts.peers import COUNTING, FUNNELS, Peer
+from bench.counts.peers import COUNTING, Peer
 from bench.harness import process
 from bench.harness.lake import Lake
 from bench.harness.markdown import table
@@ -28,24 +28,17 @@ Answered = list[tuple[Request, Request]]
 
 
 def of_counts(product: Product, lake: Lake, index: Path, requests: Mix) -> str:
-    return table(COLUMNS, _rows("sparse-index", product, lake, index, requests, COUNTING))
+    return table(COLUMNS, _rows(product, lake, index, requests))
 
 
-def of_paths(product: Product, lake: Lake, index: Path) -> str:
-    funnels = _rows("sparse-index `funnel`", product, lake, index, mix.funnels(lake), [FUNNELS])
-    nexts = _rows("sparse-index `next`", product, lake, index, mix.nexts(lake), [])
-    return table(COLUMNS, [*funnels, *nexts])
-
-
-def _rows(
-    name: str, product: Product, lake: Lake, index: Path, requests: Mix, peers: list[Peer]
-) -> Iterator[list[str]]:
+def _rows(product: Product, lake: Lake, index: Path, requests: Mix) -> Iterator[list[str]]:
+    name = "sparse-index"
     progress(f"  {name}")
     cost, general = _ask_product(product, index, requests.general)
     largest_cost, largest = _ask_product(product, index, requests.largest_tenant)
     mean, of_largest = cost.seconds / len(general), duration(largest_cost.seconds / len(largest))
     yield [name, f"{len(general):,}", duration(mean), "", "", of_largest, size(cost.peak_bytes)]
-    for peer in peers:
+    for peer in COUNTING:
         progress(f"  {peer.name}")
         expected = general[: peer.requests] + largest[:PEER_LARGEST_TENANT_REQUESTS]
         cost, all_seconds = _ask_peer(peer, lake, expected, index.parent)
@@ -78,6 +71,6 @@ def _ask_peer(peer: Peer, lake: Lake, known: Answered, scratch: Path) -> tuple[C
         )
     answers = json.loads(output)
     for (request, result), (users, _) in zip(known, answers, strict=True):
-        if users != [step["users"] for step in result.get("steps", [result])]:
+        if users != [result["users"]]:
             raise BenchError(f"{peer.name} gives {users} for {request}, against {result}")
     return cost, [seconds for _, seconds in answers]

@@ -20,9 +20,8 @@ def run(setup: Setup) -> Iterator[str]:
         yield f"## {lake.size} events"
         with tempfile.TemporaryDirectory(dir=setup.scratch) as folder:
             scratch, requests = Path(folder), mix.draw(lake)
-            index, with_paths = scratch / "index", scratch / "paths"
-            yield from builds.measure(product, lake, index, with_paths)
+            index = scratch / "index"
+            yield from builds.measure(product, lake, index)
             yield queries.of_counts(product, lake, index, requests)
-            yield queries.of_paths(product, lake, with_paths)
             product.build([lake.path], index)  # A second generation, to swap with.
             yield serving.measure(product, index, requests.general, scratch)

@@ -48,7 +48,9 @@ class Lake:
             # An interrupted run must not leave what looks like a whole lake.
             partial = path.with_suffix(".partial")
             shutil.rmtree(partial, ignore_errors=True)
-            process.run(process.module("workload", partial, "--rows", str(size.events)))
+            process.run(
+                process.module("workload", partial, "--rows", str(size.events), "--properties")
+            )
             partial.rename(path)
         if not any(path.glob("dt=*/*.parquet")):
             raise BenchError(f"{path} is not a lake; remove it, or pass another --data")

@@ -44,7 +44,7 @@ def measure(product: Product, workload: str, lake: Path, scratch: Path) -> Run:
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         folder = Path(name)
         cost, _ = process.timed(_submit(lake, folder))
-        built = product.build([lake], folder / "binary")
+        built = product.build([lake], folder / "binary", "--sets-only")
         product.run("activate", folder / "spark")
         _require_equal(folder / "spark", folder / "binary")
         (log,) = folder.glob("local-*")

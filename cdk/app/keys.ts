@@ -11,6 +11,8 @@ const KEYS = [
   'glueBuild',
   'architecture',
   'prebuiltFunctions',
+  'queryMemoryMb',
+  'allowUserIds',
   'jwtIssuer',
   'jwtAudience',
   'jwtScopes',

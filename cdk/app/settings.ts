@@ -34,6 +34,8 @@ export function readSettings(scope: Construct): SparseIndexProps {
     glueBuild: readGlueBuild(context),
     architecture: context.choice('architecture', ARCHITECTURES),
     prebuiltFunctions: context.text('prebuiltFunctions'),
+    queryMemoryMb: context.number('queryMemoryMb'),
+    allowUserIds: context.flag('allowUserIds'),
     jwt: readJwt(context),
     corsOrigins: context.list('corsOrigins'),
     throttle: { rateLimit: context.number('rateLimit'), burstLimit: context.number('burstLimit') },

@@ -11,6 +11,7 @@ type Target =
   | 'bucket'
   | 'generations'
   | 'generationsFolder'
+  | 'timelines'
   | 'indexTables'
   | 'control'
   | 'pointer'
@@ -48,6 +49,7 @@ const CALLS: Calls = {
     workers: ['lambda:InvokeFunction'],
   },
   query: {
+    timelines: ['s3:GetObject'],
     indexTables: ['dynamodb:BatchGetItem'],
     control: ['dynamodb:GetItem'],
     pointer: ['ssm:GetParameter'],
@@ -137,6 +139,7 @@ export class Access {
       generationsFolder: folderKeys(basename(GENERATIONS_PREFIX)).map((key) =>
         storage.bucket.arnForObjects(key),
       ),
+      timelines: [storage.bucket.arnForObjects(`${GENERATIONS_PREFIX}*/timelines/blocks-*`)],
       indexTables: [storage.blueTable.tableArn, storage.greenTable.tableArn],
       control: [storage.controlTable.tableArn],
       pointer: [parameterArn('active')],

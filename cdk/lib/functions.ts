@@ -34,6 +34,8 @@ export interface FunctionsProps {
   readonly logs: LogGroupProps;
   readonly prebuiltFunctions?: string;
   readonly tenantClaim?: string;
+  readonly queryMemoryMb?: number;
+  readonly allowUserIds?: boolean;
   readonly stream?: {
     readonly storage: StreamStorage;
     readonly mapping: Mapping;
@@ -74,13 +76,15 @@ export class Functions extends Construct {
       timeout: Duration.minutes(props.stream ? 15 : 5),
       ...CONTINUES_ITSELF,
     });
+    const queryMemoryMb = props.queryMemoryMb ?? QUERY_MEMORY_MB;
     this.query = this.addFunction('query', {
       description: 'Answers the HTTP API',
-      memorySize: QUERY_MEMORY_MB,
+      memorySize: queryMemoryMb,
       // Under the API's 30 seconds, so that a timeout shows in the function's own log.
       timeout: Duration.seconds(28),
       environment: {
-        SPARSE_INDEX_CACHE_MB: String(QUERY_MEMORY_MB / 2),
+        SPARSE_INDEX_CACHE_MB: String(Math.floor(queryMemoryMb / 2)),
+        ...(props.allowUserIds === true && { SPARSE_INDEX_ALLOW_USER_IDS: 'true' }),
         ...(props.tenantClaim && { SPARSE_INDEX_TENANT_CLAIM: props.tenantClaim }),
       },
     });

@@ -46,6 +46,21 @@ export interface SparseIndexProps {
   readonly prebuiltFunctions?: string;
 
   /**
+   * The query function's memory, from 512 to 10,240. Half of it is its cache, and Lambda gives it a
+   * core for each 1,769.
+   *
+   * @default 1024
+   */
+  readonly queryMemoryMb?: number;
+
+  /**
+   * Lets API callers ask for `users`, the one answer that shows users' ids.
+   *
+   * @default false
+   */
+  readonly allowUserIds?: boolean;
+
+  /**
    * Authorises API callers by bearer token instead of IAM.
    *
    * @default - callers sign their requests and need `grantQuery`

@@ -80,6 +80,8 @@ export class SparseIndex extends Construct {
       architecture: props.architecture ?? Architecture.ARM_64,
       prebuiltFunctions: props.prebuiltFunctions,
       tenantClaim: props.jwt?.tenantClaim,
+      queryMemoryMb: props.queryMemoryMb,
+      allowUserIds: props.allowUserIds,
     });
     // Swap must not write the pointer before CloudFormation has created it.
     functions.swap.node.addDependency(storage.pointer);

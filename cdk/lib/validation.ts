@@ -16,6 +16,9 @@ export function validate(indexName: string, props: SparseIndexProps): void {
   if (props.maxShrinkPercent !== undefined) {
     checkRange('maxShrinkPercent', props.maxShrinkPercent, 0, 100);
   }
+  if (props.queryMemoryMb !== undefined) {
+    checkRange('queryMemoryMb', props.queryMemoryMb, 512, 10_240);
+  }
   if (props.jwt) validateJwt(props.jwt);
 }
 

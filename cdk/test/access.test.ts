@@ -10,6 +10,7 @@ const arn = (service: string, rest: string) =>
 
 const BUCKET = ['<StorageBucket.Arn>'];
 const GENERATIONS = ['<StorageBucket.Arn>/generations/*'];
+const TIMELINES = ['<StorageBucket.Arn>/generations/*/timelines/blocks-*'];
 const INDEX_TABLES = ['<StorageBlue.Arn>', '<StorageGreen.Arn>'];
 const CONTROL = ['<StorageControl.Arn>'];
 const POINTER = [arn('ssm', 'parameter/sparse-index/shop/active')];
@@ -41,6 +42,7 @@ const CALLS = {
     'sqs:SendMessage': FAILURES,
   },
   query: {
+    's3:GetObject': TIMELINES,
     'dynamodb:BatchGetItem': INDEX_TABLES,
     'dynamodb:GetItem': CONTROL,
     'ssm:GetParameter': POINTER,
@@ -65,6 +67,7 @@ const CALLS_WITH_A_STREAM = {
     'dynamodb:PutItem': [...CONTROL, ...DELTAS],
   },
   query: {
+    's3:GetObject': TIMELINES,
     'dynamodb:BatchGetItem': [...INDEX_TABLES, ...DELTAS],
     'dynamodb:Query': DELTAS,
     'dynamodb:GetItem': CONTROL,

@@ -44,6 +44,16 @@ test('the functions and the command line read the same configuration', () => {
   });
 });
 
+test("the query function's memory and its listing of ids are props", () => {
+  const larger = synth({ queryMemoryMb: 3009, allowUserIds: true });
+  const { MemorySize, Environment } = functionNamed(larger, 'shop-query');
+  const { SPARSE_INDEX_CACHE_MB, SPARSE_INDEX_ALLOW_USER_IDS } = Environment.Variables;
+  assert.deepEqual(
+    [MemorySize, SPARSE_INDEX_CACHE_MB, SPARSE_INDEX_ALLOW_USER_IDS],
+    [3009, '1504', 'true'],
+  );
+});
+
 test('only the functions that continue themselves may be invoked in a loop', () => {
   const loop = (kind: string) => functionNamed(template, `shop-${kind}`).RecursiveLoop;
   assert.deepEqual(['loader', 'swap', 'query'].map(loop), ['Allow', 'Allow', undefined]);

@@ -13,6 +13,7 @@ const REFUSED: [string, SparseIndexProps, RegExp][] = [
   ['a name with a slash', { indexName: 'a/b' }, /not "a\/b"/],
   ['a name too long for Lambda', { indexName: 'a'.repeat(58) }, /1 to 57 letters/],
   ['a share above 100', { maxShrinkPercent: 101 }, /from 0 to 100/],
+  ['too little memory for queries', { queryMemoryMb: 128 }, /from 512 to 10240/],
   ['a negative share', { maxShrinkPercent: -1 }, /from 0 to 100/],
   ['a fraction for a percentage', { maxShrinkPercent: 0.5 }, /whole number/],
   ['an issuer that is no URL', { jwt: { ...jwt, issuer: 'login' } }, /https:\/\/ URL/],

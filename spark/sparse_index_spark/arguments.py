@@ -17,6 +17,7 @@ DEFAULT_PATH_LENGTH = 256
 # Spark refuses to start with less.
 MIN_MEMORY_BYTES = 512 << 20
 SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
+NO_TIMELINES = "the job builds no timelines; `sparse-index build` does"
 ONLY_WRITES = "the job only writes a generation; pass it to `sparse-index activate`"
 REFUSED = {
     "incremental": "Spark builds in full; use `sparse-index build --incremental`",
@@ -24,6 +25,9 @@ REFUSED = {
     "max-shrink": ONLY_WRITES,
     "reset-options": "the job keeps no options of an earlier build",
     "keep-similar-names": "the job always keeps them apart",
+    "sets-only": NO_TIMELINES,
+    "property": NO_TIMELINES,
+    "id-column": NO_TIMELINES,
 } | dict.fromkeys(
     [
         *["preset", "records", "no-header", "quote", "escape", "decimal-comma"],

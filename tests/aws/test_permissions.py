@@ -59,6 +59,7 @@ def do_everything(stack, api, cli, go_live):
         generation = go_live(events)
         assert_serves(api, generation, events)
         cli.run("count", stack.uri, "--tenant", "shoes", "--days", "7")
+    assert api.get("frequency", tenant="shoes", days=7).status == 200
     wait_for("the pruning", lambda: not any(first in key for key in stack.object_keys()))
 
     cli.run("rollback", stack.uri)

@@ -48,7 +48,10 @@ def readme_blocks():
 
 def test_the_readme_counts_a_lake(tmp_path):
     lake = tmp_path / "lake"
-    run([sys.executable, "bench/workload.py", lake, "--rows", "50000"], dict(os.environ))
+    run(
+        [sys.executable, "bench/workload.py", lake, "--rows", "50000", "--properties"],
+        dict(os.environ),
+    )
     [output] = play(readme_blocks()[1:], tmp_path)
     [(buyers,)] = duckdb.sql(f"""
         WITH events AS (FROM read_parquet('{lake}/*/*.parquet', hive_partitioning = true))

@@ -19,8 +19,8 @@ BINARY = Path(os.environ.get("SPARSE_INDEX_BINARY", ROOT / "target" / "debug" / 
 # The other fields must be equal.
 OWN_FIELDS = {"generation", "bytes", "spilled_bytes", "bad_rows", "rows", "extras"}
 
-# The job keeps no options, and never stops for similar names.
-BINARYS_OWN_FIELDS = {"recipe"}
+# The job keeps no options, builds no timelines, and never stops for similar names.
+BINARYS_OWN_FIELDS = {"recipe", "timelines", "directories", "blocks"}
 AS_THE_JOB = "--keep-similar-names"
 
 Word = str | Path
@@ -64,12 +64,16 @@ def build_pair(
     """Gives Spark's generation and the binary's, if they are equal."""
     ours, theirs = new_index(source), new_index(source)
     built = Generation(ours, job(source, "--out", ours, "--json", *options).json())
-    report = binary(
-        "build", source, "--out", theirs, "--json", AS_THE_JOB, *options, *for_binary
-    ).json()
+    for_binary = [AS_THE_JOB, *_layers_of_the_job(options), *for_binary]
+    report = binary("build", source, "--out", theirs, "--json", *options, *for_binary).json()
     expected = Generation(theirs, report)
     assert_same(built, expected)
     return built, expected
+
+
+def _layers_of_the_job(options: Sequence[Word]) -> list[str]:
+    """The binary builds no paths without timelines."""
+    return [] if "--paths" in options else ["--sets-only"]
 
 
 def assert_same(built: Generation, expected: Generation) -> None:
@@ -87,13 +91,15 @@ def assert_same(built: Generation, expected: Generation) -> None:
 
 def dry_run_both(source: Path, *options: Word) -> dict[str, Any]:
     report = job(source, "--dry-run", "--json", *options).json()
-    expected = binary("build", source, "--dry-run", "--json", *options).json()
+    expected = binary(
+        "build", source, "--dry-run", "--json", *options, *_layers_of_the_job(options)
+    ).json()
     assert_same_report(report, expected)
     return report
 
 
 def assert_same_report(report: dict[str, Any], expected: dict[str, Any]) -> None:
-    assert report.keys() == expected.keys()
+    assert report.keys() == expected.keys() - BINARYS_OWN_FIELDS
     for field in report.keys() - OWN_FIELDS:
         assert report[field] == expected[field], field
     assert len(report["bad_rows"]) == len(expected["bad_rows"])

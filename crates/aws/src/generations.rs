@@ -1,6 +1,6 @@
 //! The generations, under `generations/ID/` in the stack's bucket.
 
-use std::{ops::Range, path::Path, time::Duration};
+use std::{collections::HashSet, ops::Range, path::Path, time::Duration};
 
 use async_trait::async_trait;
 use aws_config::SdkConfig;
@@ -107,7 +107,7 @@ impl Generations for Bucket {
         stored.map(drop).map_err(|error| self.0.failure("write", &key, explain(error)))
     }
 
-    async fn delete(&self, generation: &GenerationId) -> store::Result<()> {
+    async fn delete(&self, generation: &GenerationId, spared: &[String]) -> store::Result<()> {
         self.0.delete(&key(generation, manifest::FILE_NAME)).await?;
         let folder = key(generation, "");
         let pages = s3::list(
@@ -115,8 +115,14 @@ impl Generations for Bucket {
         )
         .await;
         let pages = pages.map_err(|error| self.0.failure("list", &folder, explain(*error)))?;
-        for objects in pages.into_iter().filter_map(|page| page.contents) {
-            self.delete_page(&folder, objects).await?;
+        let spared = HashSet::<String>::from_iter(
+            spared.iter().map(|it| self.0.whole(&key(generation, it))),
+        );
+        for mut objects in pages.into_iter().filter_map(|page| page.contents) {
+            objects.retain(|object| object.key().is_none_or(|key| !spared.contains(key)));
+            if !objects.is_empty() {
+                self.delete_page(&folder, objects).await?;
+            }
         }
         Ok(())
     }

@@ -27,7 +27,8 @@ pub struct S3Object {
     pub bytes: u64,
     /// When it was written.
     pub modified: Option<Timestamp>,
-    etag: Option<String>,
+    /// S3's hash of its content.
+    pub etag: Option<String>,
     bucket: Arc<str>,
     s3: Client,
 }

@@ -3,7 +3,7 @@ use std::{env, sync::Arc};
 use aws_config::SdkConfig;
 use aws_sdk_lambda::{primitives::Blob, types::InvocationType};
 use sparse_index_core::StoreError;
-use sparse_index_store::{self as store, Control, Deltas, Live, Store, Tables};
+use sparse_index_store::{self as store, Control, Deltas, Generations, Live, Store, Tables};
 
 use crate::{
     Backlog, Config, OpenError, control::ControlItem, deltas::DeltaTable, error::explain,
@@ -63,7 +63,7 @@ impl Stack {
     /// All of its storage, for loads and commands: a throttled call keeps trying for minutes.
     pub fn store(&self) -> Store {
         Store {
-            generations: Arc::new(Bucket::new(&self.sdk, &self.config.bucket)),
+            generations: self.generations(),
             tables: Arc::new(IndexTables::new(&self.sdk, self.config.clone(), Retries::LONG)),
             control: Arc::new(ControlItem::new(&self.sdk, self.config.clone(), Retries::LONG)),
             live: self.config.stream.as_ref().map(|stream| Live {
@@ -72,6 +72,11 @@ impl Stack {
                 source: stream.source(),
             }),
         }
+    }
+
+    /// The generations alone.
+    pub fn generations(&self) -> Arc<dyn Generations> {
+        Arc::new(Bucket::new(&self.sdk, &self.config.bucket))
     }
 
     /// The index tables alone, for queries: a throttled call fails within seconds.

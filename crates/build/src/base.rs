@@ -3,14 +3,17 @@
 use std::{fmt, io, sync::Arc};
 
 use bytes::Bytes;
-use sparse_index_core::manifest::{DataFile, Manifest, Origin};
+use sparse_index_core::{
+    GenerationId,
+    manifest::{DataFile, Manifest, Origin},
+};
 use sparse_index_generation::sha256;
-use sparse_index_ingest::{InputFile, Settings};
+use sparse_index_ingest::InputFile;
 
 use crate::{BuildError, LayerOptions, Options};
 
 /// Reads a whole file of a generation by its path, blocking.
-type ReadFile = dyn Fn(&str) -> io::Result<Bytes> + Send + Sync;
+type ReadFile = dyn Fn(&GenerationId, &str) -> io::Result<Bytes> + Send + Sync;
 
 /// A finished generation, and a way to its files.
 #[derive(Clone)]
@@ -20,10 +23,10 @@ pub struct Base {
 }
 
 impl Base {
-    /// `read_file` gives the content at a path of `manifest`. It is called on the build's threads.
+    /// `read_file` gives the content of one of the files of `manifest`. It is called on the build's threads.
     pub fn new(
         manifest: Manifest,
-        read_file: impl Fn(&str) -> io::Result<Bytes> + Send + Sync + 'static,
+        read_file: impl Fn(&GenerationId, &str) -> io::Result<Bytes> + Send + Sync + 'static,
     ) -> Base {
         Base { manifest: Arc::new(manifest), read_file: Arc::new(read_file) }
     }
@@ -38,9 +41,7 @@ impl Base {
         let summary = &self.manifest.summary;
         let own = Options::of_index(&self.manifest)?;
         Ok(Options {
-            // Repeats, paths and values are carried forward, not read.
-            rows: Settings { value_column: Vec::new(), order_column: Vec::new(), ..own.rows },
-            layers: LayerOptions::default(),
+            layers: LayerOptions { sets_only: own.layers.sets_only, ..LayerOptions::default() },
             complete_until: summary.vouched_until(),
             origin: Origin {
                 scheduled: false,
@@ -52,7 +53,7 @@ impl Base {
         })
     }
 
-    /// Refuses what would need more than the last day of each event.
+    /// Refuses what would need more of the earlier events than it has kept.
     pub(crate) fn check(&self, options: &Options) -> Result<(), BuildError> {
         let (summary, zone) = (&self.manifest.summary, options.timezone_name());
         let problem = if zone != summary.timezone {
@@ -64,10 +65,26 @@ impl Base {
             format!("it keeps {} days, not {}", summary.horizon_days, options.horizon_days)
         } else if let Some(as_of) = options.as_of.filter(|&as_of| as_of < summary.as_of) {
             format!("it is as of {}, which is after {as_of}", summary.as_of)
+        } else if let Some(problem) = self.differing_details(options)? {
+            problem
         } else {
             return Ok(());
         };
         Err(self.refuse(problem))
+    }
+
+    fn differing_details(&self, options: &Options) -> Result<Option<String>, BuildError> {
+        let (own, new) = (Options::of_index(&self.manifest)?.rows, &options.rows);
+        let has_timelines = self.manifest.summary.timelines.is_some();
+        Ok(if has_timelines && options.layers.sets_only {
+            Some("it has timelines, which --sets-only leaves out".to_owned())
+        } else if own.properties() != new.properties() {
+            Some(format!("its properties are {:?}, not {:?}", own.properties(), new.properties()))
+        } else if own.value_column.is_empty() != new.value_column.is_empty() {
+            Some("it has no values".to_owned())
+        } else {
+            None
+        })
     }
 
     /// Its waiting events, whose day may have come.
@@ -80,7 +97,16 @@ impl Base {
     }
 
     pub(crate) fn read(&self, file: &DataFile) -> Result<Bytes, BuildError> {
-        let content = (self.read_file)(&file.path).map_err(BuildError::ReadBase)?;
+        self.read_in(&self.manifest.summary.generation, file)
+    }
+
+    /// Reads a file that it may share with an earlier generation.
+    pub(crate) fn read_in(
+        &self,
+        home: &GenerationId,
+        file: &DataFile,
+    ) -> Result<Bytes, BuildError> {
+        let content = (self.read_file)(home, &file.path).map_err(BuildError::ReadBase)?;
         match content.len() as u64 == file.bytes && sha256(&content) == file.sha256 {
             true => Ok(content),
             false => Err(self.damaged(file, "it fails its checksum")),

@@ -42,7 +42,7 @@ pub enum BuildError {
     #[error("the input has more than {limit} distinct {what}; check that {flag} is the right one")]
     TooManyNames {
         /// What was counted.
-        what: &'static str,
+        what: String,
         /// The most that is allowed.
         limit: usize,
         /// The option that chooses the column.

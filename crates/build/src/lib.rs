@@ -6,8 +6,8 @@
 //! ```
 //!
 //! The same events give the same data files, byte for byte, whatever the memory and the threads.
-//! With a [`Base`], `increment` merges the runs into that generation instead. For repeats and
-//! paths, single events go through a second sort into `layers`.
+//! With a [`Base`], `increment` merges the runs into that generation instead. For timelines,
+//! repeats and paths, single events go through a second sort into `layers`.
 
 mod aggregate;
 mod base;
@@ -19,6 +19,7 @@ mod recipe;
 mod report;
 mod scan;
 mod similar;
+mod sources;
 mod waiting;
 
 use std::path::Path;
@@ -29,7 +30,7 @@ pub use options::{LayerOptions, MIN_MEMORY_BYTES, Options};
 pub use report::{Built, DryRun, InputReport, PathReport, Progress, Warning};
 use sparse_index_core::{
     GenerationId,
-    manifest::{Manifest, Summary},
+    manifest::{Manifest, Summary, Totals},
 };
 use sparse_index_ingest::{InputFile, first_rows};
 
@@ -47,51 +48,58 @@ pub fn build(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Built, BuildError> {
     let new_sort = || RunStore::new(folder, options.memory_for_runs());
-    let runs =
-        Sorts { visits: new_sort(), steps: options.layers.need_single_events().then(new_sort) };
+    let runs = Sorts { visits: new_sort(), steps: options.needs_single_events().then(new_sort) };
     let scanned = scan::scan(inputs, options, generation.started(), Some(&runs), progress)?;
-    let mut input = scanned.report;
+    let input = scanned.report;
     let Some(as_of) = input.as_of else {
         return Err(BuildError::NoEvents(Box::new(input)));
     };
     let spilled_bytes = runs.steps.iter().chain([&runs.visits]).map(RunStore::spilled_bytes).sum();
     let first_day = as_of.window_start(options.horizon_days);
     let threads = options.threads_within_memory();
-    let sorted = &Sorted::new(runs.visits, scanned.names, options.stops_at_similar_names());
-    let written = match &options.base {
-        Some(base) => increment::write(base, sorted, first_day, folder, threads, progress)?,
-        None => aggregate::write(sorted, first_day, folder, threads, progress)?,
-    };
-    if written.totals.users == 0 {
-        return Err(BuildError::NoEvents(Box::new(input)));
-    }
-    if sorted.has_met_an_unusual_id() {
-        similar::check_users(folder, &written.users)?;
-    }
-    input.warnings.extend(written.not_sparse);
-
+    let mut sorted = Sorted::new(runs.visits, scanned.names, options.stops_at_similar_names());
     let summary = Summary {
         generation,
         as_of,
         horizon_days: options.horizon_days,
         timezone: options.timezone_name().to_owned(),
         complete_until: options.complete_until,
-        totals: written.totals,
+        totals: Totals::default(),
         origin: options.origin.clone(),
         extras: None,
+        timelines: None,
         merges_similar_names: options.rows.merge_similar_names,
     };
-    let waiting = scanned.waiting.write(folder).map_err(BuildError::Write)?;
-    let (recipe, sets, users) =
-        (Some(options.recipe(&input.columns)?), written.sets, written.users);
-    let manifest = Manifest { recipe, sets, users, waiting, ..Manifest::without_files(summary) };
+    let (recipe, waiting) = (options.recipe(&input.columns)?, scanned.waiting.write(folder));
+    let (recipe, waiting) = (Some(recipe), waiting.map_err(BuildError::Write)?);
+    let manifest = Manifest { recipe, waiting, ..Manifest::without_files(summary) };
     let mut built = Built { manifest, input, spilled_bytes, paths: Vec::new() };
-    match (&options.base, runs.steps) {
-        (Some(base), _) => layers::carry_forward(base, folder, &mut built)?,
-        (None, Some(steps)) => layers::write(sorted, steps, options, folder, progress, &mut built)?,
+    match (runs.steps, &options.base) {
+        (Some(steps), _) => {
+            let job =
+                layers::Job { sorted: &sorted, options, folder, has_times: scanned.has_times };
+            sorted.corrections = job.write(steps, progress, &mut built)?;
+            built.manifest.blocks.extend(scanned.sources.write(folder).map_err(BuildError::Write)?);
+        }
+        (None, Some(base)) => layers::carry_forward(base, folder, &mut built)?,
         (None, None) => {}
     }
-    sparse_index_generation::write_manifest(folder, &built.manifest).map_err(BuildError::Write)?;
+
+    let written = match &options.base {
+        Some(base) => increment::write(base, &sorted, first_day, folder, threads, progress)?,
+        None => aggregate::write(&sorted, first_day, folder, threads, progress)?,
+    };
+    if written.totals.users == 0 {
+        return Err(BuildError::NoEvents(Box::new(built.input)));
+    }
+    if sorted.has_met_an_unusual_id() {
+        similar::check_users(folder, &written.users)?;
+    }
+    built.input.warnings.extend(written.not_sparse);
+    let manifest = &mut built.manifest;
+    (manifest.summary.totals, manifest.sets, manifest.users) =
+        (written.totals, written.sets, written.users);
+    sparse_index_generation::write_manifest(folder, manifest).map_err(BuildError::Write)?;
     Ok(built)
 }
 

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use jiff::{Timestamp, tz::TimeZone};
+use serde::{Deserialize, Serialize};
 use sparse_index_core::{Day, limits::MAX_PATH_WINDOWS, manifest::Origin};
 use sparse_index_ingest::{Reader, Role, Rules, Settings};
 
@@ -33,7 +34,7 @@ pub struct Options {
     pub skip_bad_rows: bool,
     /// Every event that reached the source before this moment is in the input.
     pub complete_until: Option<Timestamp>,
-    /// Repeats and paths.
+    /// Timelines, repeats and paths.
     pub layers: LayerOptions,
     /// What to add the input to, as [`Base::options`] sets it.
     pub base: Option<Base>,
@@ -46,11 +47,15 @@ pub struct Options {
 }
 
 /// What to keep besides each user's set.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
 pub struct LayerOptions {
+    /// Leaves timelines out.
+    pub sets_only: bool,
     /// The most times to count an event; 1 keeps no repeats.
     pub count_up_to: u8,
     /// The lengths of the windows to keep paths for, ascending.
+    #[serde(rename = "paths")]
     pub path_windows: Vec<u16>,
     /// A longer path is cut.
     pub max_path_length: u16,
@@ -58,18 +63,18 @@ pub struct LayerOptions {
 
 impl Default for LayerOptions {
     fn default() -> LayerOptions {
-        LayerOptions { count_up_to: 1, path_windows: Vec::new(), max_path_length: 256 }
+        LayerOptions {
+            sets_only: false,
+            count_up_to: 1,
+            path_windows: Vec::new(),
+            max_path_length: 256,
+        }
     }
 }
 
 impl LayerOptions {
     pub(crate) fn has_repeats(&self) -> bool {
         self.count_up_to > 1
-    }
-
-    /// Whether the build needs each single event.
-    pub(crate) fn need_single_events(&self) -> bool {
-        self.has_repeats() || !self.path_windows.is_empty()
     }
 }
 
@@ -97,15 +102,19 @@ impl Options {
     /// Refuses options that do not go together.
     pub fn check(&self) -> Result<(), BuildError> {
         let (windows, horizon) = (&self.layers.path_windows, self.horizon_days);
+        let usual = LayerOptions::default();
         let problem = if let Some(days) = windows.iter().find(|&&days| days > horizon) {
             format!("--paths {days} is past the horizon of {horizon} days; pass a longer --horizon")
         } else if windows.len() > MAX_PATH_WINDOWS {
             format!("--paths takes at most {MAX_PATH_WINDOWS} windows")
-        } else if windows.is_empty() && self.has_options_for_paths() {
-            "--value-column, --order-column and --max-path-length need --paths".to_owned()
-        } else if self.base.is_some() && self.layers.need_single_events() {
-            "--count-up-to and --paths need a full build, since input that overlaps would count \
-             twice; without them, --incremental carries the active ones forward as they are"
+        } else if windows.is_empty() && self.layers.max_path_length != usual.max_path_length {
+            "--max-path-length needs --paths".to_owned()
+        } else if self.layers.sets_only && (!windows.is_empty() || self.has_details()) {
+            "--property, --value-column, --order-column, --id-column and --paths need timelines, \
+             which --sets-only leaves out; if the index remembers that option, pass --reset-options"
+                .to_owned()
+        } else if self.base.is_some() && (self.layers.has_repeats() || !windows.is_empty()) {
+            "--count-up-to and --paths need a full build; leave them out of one that is --incremental"
                 .to_owned()
         } else {
             return self.base.iter().try_for_each(|base| base.check(self));
@@ -113,9 +122,13 @@ impl Options {
         Err(BuildError::Options(problem))
     }
 
-    /// What a row means under these options.
+    /// What a row's tenant, user, event and time are under these options.
     pub fn rules(&self) -> Result<Rules, BuildError> {
-        let mut rules = Rules::new(&self.rows, &self.timezone)?;
+        self.rules_for(Settings { skips_details: true, ..self.rows.clone() })
+    }
+
+    fn rules_for(&self, rows: Settings) -> Result<Rules, BuildError> {
+        let mut rules = Rules::new(&rows, &self.timezone)?;
         for role in Role::NEEDED {
             self.chosen.get(&role.to_string()).inspect(|name| rules.prefer(role, name));
         }
@@ -123,7 +136,27 @@ impl Options {
     }
 
     pub(crate) fn reader(&self) -> Result<Reader, BuildError> {
-        Ok(Reader::new(self.rules()?, !self.layers.path_windows.is_empty()))
+        let has_details = self.writes_timelines();
+        let rules =
+            self.rules_for(Settings { skips_details: !has_details, ..self.rows.clone() })?;
+        Ok(Reader::new(rules, has_details))
+    }
+
+    /// A journal keeps too little of each event for them, so a fold carries them forward instead.
+    pub(crate) fn writes_timelines(&self) -> bool {
+        match &self.base {
+            None => !self.layers.sets_only,
+            Some(base) => base.manifest.summary.timelines.is_some() && !self.is_a_fold(),
+        }
+    }
+
+    /// Whether the build needs each single event.
+    pub(crate) fn needs_single_events(&self) -> bool {
+        self.writes_timelines() || self.layers.has_repeats()
+    }
+
+    fn is_a_fold(&self) -> bool {
+        self.base.is_some() && self.origin.scheduled
     }
 
     pub(crate) fn has_values(&self) -> bool {
@@ -132,14 +165,11 @@ impl Options {
 
     /// A fold takes what a stream accepted, and has no one to ask.
     pub(crate) fn stops_at_similar_names(&self) -> bool {
-        let is_a_fold = self.base.is_some() && self.origin.scheduled;
-        !(self.rows.merge_similar_names || self.rows.keep_similar_names || is_a_fold)
+        !(self.rows.merge_similar_names || self.rows.keep_similar_names || self.is_a_fold())
     }
 
-    fn has_options_for_paths(&self) -> bool {
-        self.has_values()
-            || !self.rows.order_column.is_empty()
-            || self.layers.max_path_length != LayerOptions::default().max_path_length
+    fn has_details(&self) -> bool {
+        self.rows != self.rows.clone().without_details()
     }
 
     pub(crate) fn threads_within_memory(&self) -> usize {
@@ -159,7 +189,7 @@ impl Options {
 
     /// One of visits, and perhaps one of single events.
     fn sorts(&self) -> u64 {
-        1 + u64::from(self.layers.need_single_events())
+        1 + u64::from(self.needs_single_events())
     }
 
     pub(crate) fn timezone_name(&self) -> &str {

@@ -8,9 +8,9 @@ use crate::{BuildError, LayerOptions, Options};
 
 /// A shell's glob can give thousands.
 const MAX_SOURCES: usize = 20;
-const MAX_PATH_LENGTH: &str = "max-path-length";
 /// The manifest has these in fields of its own, and the recipe only repeats them for people.
-const REPEATED: [&str; 4] = ["timezone", "horizon", "count-up-to", "paths"];
+const REPEATED: [&str; 2] = ["timezone", "horizon"];
+const OF_LAYERS: [&str; 4] = ["sets-only", "count-up-to", "paths", "max-path-length"];
 
 impl Options {
     /// Those that a generation was built with. One that records none kept similar names apart.
@@ -23,14 +23,12 @@ impl Options {
             ))
         };
         let Recipe { source, mut options, columns } = manifest.recipe.clone().unwrap_or_default();
-        let mut layers =
-            summary.extras.as_ref().map_or_else(LayerOptions::default, |it| LayerOptions {
-                count_up_to: it.count_up_to,
-                path_windows: it.path_windows.clone(),
-                ..LayerOptions::default()
-            });
-        if let Some(length) = options.remove(MAX_PATH_LENGTH) {
-            layers.max_path_length = serde_json::from_value(length).map_err(|it| refuse(&it))?;
+        let of_layers = OF_LAYERS.iter().filter_map(|&name| options.remove_entry(name));
+        let mut layers: LayerOptions =
+            serde_json::from_value(Value::Object(of_layers.collect())).map_err(|it| refuse(&it))?;
+        if let Some(extras) = &summary.extras {
+            (layers.count_up_to, layers.path_windows) =
+                (extras.count_up_to, extras.path_windows.clone());
         }
         options.retain(|name, _| !REPEATED.contains(&name.as_str()));
         let mut rows: Settings =
@@ -50,19 +48,16 @@ impl Options {
     /// Those that an index remembers and that are not the defaults, by the names of their flags.
     pub fn remembered(&self) -> Map<String, Value> {
         let all = |options: &Options| {
-            let Ok(Value::Object(mut all)) = serde_json::to_value(&options.rows) else {
-                return Map::new();
-            };
-            let LayerOptions { count_up_to, path_windows, max_path_length } =
-                options.layers.clone();
-            let repeated: [Value; 4] = [
-                options.timezone_name().into(),
-                options.horizon_days.into(),
-                count_up_to.into(),
-                path_windows.into(),
-            ];
+            let mut all = Map::new();
+            for part in [serde_json::to_value(&options.rows), serde_json::to_value(&options.layers)]
+            {
+                if let Ok(Value::Object(part)) = part {
+                    all.extend(part);
+                }
+            }
+            let repeated: [Value; 2] =
+                [options.timezone_name().into(), options.horizon_days.into()];
             all.extend(REPEATED.map(String::from).into_iter().zip(repeated));
-            all.insert(MAX_PATH_LENGTH.to_owned(), max_path_length.into());
             all
         };
         let (mut own, usual) = (all(self), all(&Options::default()));
@@ -70,14 +65,11 @@ impl Options {
         own
     }
 
-    /// An incremental build carries repeats, paths and values forward, and so their options too.
+    /// An incremental build makes no repeats or paths, but the next full one should.
     pub(crate) fn recipe(&self, columns: &[ChosenColumns]) -> Result<Recipe, BuildError> {
         let mut whole = self.clone();
         if let Some(base) = &self.base {
-            let Options { rows, layers, .. } = Options::of_index(&base.manifest)?;
-            (whole.rows.value_column, whole.rows.order_column) =
-                (rows.value_column, rows.order_column);
-            whole.layers = layers;
+            whole.layers = Options::of_index(&base.manifest)?.layers;
         }
         if let Some(ChosenColumns { tenant, event, .. }) = columns.first() {
             let roles = [(Role::Tenant, tenant.as_ref()), (Role::Event, Some(event))];

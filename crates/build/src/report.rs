@@ -9,7 +9,14 @@ use sparse_index_ingest::{BadRow, ChosenColumns, SampleRow, Skipped, quote};
 pub enum Progress {
     /// So many more bytes of the input files were read.
     Read(u64),
-    /// The input is read, and this much of the generation is written.
+    /// The input is read, and this much of the timelines, repeats and paths is written.
+    Timelines {
+        /// Parts that are done.
+        parts: usize,
+        /// Parts in all.
+        of: usize,
+    },
+    /// After those, this much of the sets is written.
     Written {
         /// Parts that are done.
         parts: usize,
@@ -123,8 +130,12 @@ pub enum Warning {
         /// Their length.
         length: usize,
     },
-    /// No event on any path has a value.
+    /// No event has a value.
     NoValues,
+    /// So many files have the content of one that was read before.
+    RepeatedFiles(usize),
+    /// So many rows equal earlier ones, with no id to say whether they are the same events.
+    PossibleCopies(u64),
     /// The repeats and paths are still those of this build, as of this day.
     CarriedForward(GenerationId, Day),
 }
@@ -149,13 +160,22 @@ impl fmt::Display for Warning {
             Warning::PathsShortened { tenants, worst, days, length } => write!(
                 f,
                 "the distinct paths of {tenants} tenant(s) have over {MAX_PATH_EVENTS} events in \
-                 all, so they were shortened: those of {} in {days} days to {length} events. Answers \
-                 that this could change have bounds; shorter windows and broader event names help",
+                 all, so they were shortened: those of {} in {days} days to {length} events. Timelines \
+                 answer for those, more slowly; shorter windows and broader event names help",
                 quote(worst)
             ),
-            Warning::NoValues => {
-                f.write_str("no event within --paths has a value; check --value-column")
-            }
+            Warning::NoValues => f.write_str("no event has a value; check --value-column"),
+            Warning::RepeatedFiles(files) => write!(
+                f,
+                "{files} file(s) have the same content as one that was read before, so their events \
+                 count once"
+            ),
+            Warning::PossibleCopies(rows) => write!(
+                f,
+                "{rows} row(s) equal rows of an earlier build, and may be copies. Distinct users stay \
+                 exact, but figures that count events now have bounds; a full build or --id-column \
+                 settles them"
+            ),
             Warning::CarriedForward(built_by, as_of) => write!(
                 f,
                 "repeats, paths and values are still those of {built_by}, as of {as_of}; only a \

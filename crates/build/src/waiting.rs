@@ -1,14 +1,14 @@
 //! Events dated after the as-of day. The generation keeps them as they are, and a live index counts
 //! them once their day has come: they reached the source before the build, so no journal may.
 
-use std::{collections::BTreeSet, fs, io, path::Path, sync::Mutex};
+use std::{collections::BTreeSet, io, path::Path, sync::Mutex};
 
 use sparse_index_core::{
     Day, EventTime, lock,
     manifest::DataFile,
     raw::{self, RawEvent},
 };
-use sparse_index_generation::sha256;
+use sparse_index_generation::write_whole;
 use sparse_index_ingest::{Batch, Role, cells::IdColumn};
 
 use crate::{BuildError, Options};
@@ -22,7 +22,7 @@ const MAX_DAYS_AHEAD: i32 = 36_525;
 /// Gathers them from all threads.
 pub(crate) struct Waiting {
     /// The latest day to keep, or `None` to keep nothing.
-    until: Option<Day>,
+    pub until: Option<Day>,
     kept: Mutex<Kept>,
 }
 
@@ -66,10 +66,7 @@ impl Waiting {
         lines.into_iter().for_each(|line| content.extend_from_slice(&line));
 
         let path = format!("waiting/part-00000{}", raw::FILE_SUFFIX);
-        fs::create_dir_all(folder.join("waiting"))?;
-        fs::write(folder.join(&path), &content)?;
-        let (bytes, sha256) = (content.len() as u64, sha256(&content));
-        Ok(vec![DataFile { path, bytes, sha256, first_tenant, first_user: None, blocks: None }])
+        Ok(vec![write_whole(folder, path, first_tenant, &content)?])
     }
 
     fn keep(&self, lines: &[u8]) -> Result<(), BuildError> {

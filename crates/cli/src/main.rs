@@ -9,14 +9,14 @@ mod server;
 use std::{io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
-use commands::{activate, build, count, demo, inspect, paths, query, serve, status};
+use commands::{activate, build, demo, inspect, query, questions, serve, status};
 use sparse_index_core::query::QueryError;
 
 /// Queries and builds make many small allocations, on several threads.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Exact distinct-user counts for any tenant, window and set of events, in microseconds.
+/// Exact distinct-user counts, funnels, retention and attribution for any tenant and any days.
 #[derive(Parser)]
 #[command(name = "sparse-index", version, max_term_width = 100)]
 struct Cli {
@@ -30,16 +30,8 @@ enum Command {
     Demo(demo::Args),
     /// Build a generation from event files, and make it the active one
     Build(Box<build::Args>),
-    /// Count the distinct users who pass some filters
-    Count(count::Args),
-    /// Count the users who did some events in order
-    Funnel(paths::FunnelArgs),
-    /// Show what users did straight after some events
-    Next(paths::NextArgs),
-    /// Count the users whose events follow a pattern
-    Match(paths::MatchArgs),
-    /// Sum the values of the users who pass some filters, or whose events began some way
-    Values(paths::ValuesArgs),
+    #[command(flatten)]
+    Ask(Box<questions::Command>),
     /// Answer JSON requests, one a line
     Query(query::Args),
     /// Serve the HTTP API
@@ -72,11 +64,7 @@ async fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Demo(args) => demo::run(args).await,
         Command::Build(args) => build::run(*args).await,
-        Command::Count(args) => count::run(args).await,
-        Command::Funnel(args) => paths::funnel(args).await,
-        Command::Next(args) => paths::next(args).await,
-        Command::Match(args) => paths::matching(args).await,
-        Command::Values(args) => paths::values(args).await,
+        Command::Ask(command) => questions::run(*command).await,
         Command::Query(args) => query::run(args).await,
         Command::Serve(args) => serve::run(args).await,
         Command::Inspect(args) => inspect::run(args).await,

@@ -104,14 +104,18 @@ pub fn print_fields<'a>(fields: impl IntoIterator<Item = (&'a str, String)>) -> 
 }
 
 /// A table whose first `text_columns` columns are text and whose others are numbers.
-pub fn print_table<const N: usize>(
-    header: [&str; N],
+pub fn print_table(
+    header: impl IntoIterator<Item: AsRef<str>>,
     text_columns: usize,
-    rows: impl IntoIterator<Item = [String; N]>,
+    rows: impl IntoIterator<Item: IntoIterator<Item = String>>,
 ) -> io::Result<()> {
     let mut table = Table::new();
-    table.load_style(presets::UTF8_FULL_CONDENSED).set_header(header);
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
+    table
+        .load_style(presets::UTF8_FULL_CONDENSED)
+        .set_header(header.into_iter().map(|it| printable(it.as_ref())).collect::<Vec<_>>());
+    table.add_rows(
+        rows.into_iter().map(|row| Vec::from_iter(row.into_iter().map(|cell| printable(&cell)))),
+    );
     for column in table.column_iter_mut().skip(text_columns) {
         column.set_cell_alignment(CellAlignment::Right);
     }

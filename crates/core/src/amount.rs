@@ -5,7 +5,9 @@ use std::{ops::AddAssign, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 /// A number in units of 10^-[`Amount::DECIMALS`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Amount(pub i128);
 
 /// Why a cell is not an [`Amount`]. Each completes a sentence about the cell.

@@ -15,6 +15,9 @@ pub(crate) const MAX_TENANT_ROWS: usize = 20_000_000;
 /// Users in one tenant, so that counts can be summed in 32-bit lanes.
 pub(crate) const MAX_TENANT_USERS: i64 = i32::MAX as i64;
 
+/// Properties of an event.
+pub const MAX_PROPERTIES: usize = 16;
+
 /// The most times that an event is counted.
 pub const MAX_COUNT_UP_TO: u8 = 32;
 

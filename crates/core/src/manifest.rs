@@ -40,6 +40,9 @@ pub struct Summary {
     /// Its repeats and paths, if it has any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extras: Option<Extras>,
+    /// Its timelines, if it has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timelines: Option<TimelineSummary>,
     /// Whether its names and ids are stored in one spelling, as with `--merge-similar-names`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub merges_similar_names: bool,
@@ -59,7 +62,7 @@ pub struct Recipe {
 /// What a generation knows of repeats, order and values.
 ///
 /// Adding an event twice would change these, so only a full build makes them. An incremental one
-/// carries them forward as they are, with their own days.
+/// drops them if it has timelines, and otherwise carries them forward with their own days.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Extras {
     /// The full build that made them.
@@ -77,6 +80,31 @@ pub struct Extras {
     /// Whether those have values.
     pub has_values: bool,
     /// The sums over `repeats/` and `paths/` together, in which paths count as rows.
+    pub totals: Totals,
+}
+
+/// What a generation's timelines cover and hold.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct TimelineSummary {
+    /// The version of their files' format.
+    pub format: u32,
+    /// The build that wrote their directories. A fold carries them forward as they are.
+    pub built_by: GenerationId,
+    /// Their last day.
+    pub as_of: Day,
+    /// The length of their longest window.
+    pub horizon_days: u16,
+    /// The names of the properties, in the order that they were given.
+    pub properties: Vec<String>,
+    /// Whether events have values.
+    pub has_values: bool,
+    /// Whether any event has a time of day.
+    pub has_times: bool,
+    /// Whether any event may be a copy of one that an earlier build read.
+    pub has_copies: bool,
+    /// Whether they lack streamed events that a fold has added to the sets.
+    pub lack_folds: bool,
+    /// Sums over tenants, in which segments count as sets and events as rows.
     pub totals: Totals,
 }
 
@@ -124,6 +152,7 @@ impl Summary {
     pub fn table_totals(&self) -> Totals {
         let mut totals = self.totals;
         self.extras.iter().for_each(|extras| totals += extras.totals);
+        self.timelines.iter().for_each(|timelines| totals += timelines.totals);
         totals
     }
 
@@ -233,6 +262,15 @@ pub struct Manifest {
     /// The paths and values, in order of tenant.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<DataFile>,
+    /// The directories of the timelines, in order of tenant.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub directories: Vec<DataFile>,
+    /// The blocks that they lead to, and the list of the sources that were read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocks: Vec<DataFile>,
+    /// More of those, in the folders of earlier generations.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub shared: BTreeMap<GenerationId, Vec<DataFile>>,
 }
 
 /// Why a manifest cannot be used.
@@ -261,8 +299,20 @@ struct Stored<M> {
 impl Manifest {
     /// One that has only a summary so far.
     pub fn without_files(summary: Summary) -> Manifest {
-        let (sets, users, waiting, repeats, paths) = Default::default();
-        Manifest { summary, recipe: None, sets, users, waiting, repeats, paths }
+        let (sets, users, waiting, repeats, paths, directories, blocks, shared) =
+            Default::default();
+        Manifest {
+            summary,
+            recipe: None,
+            sets,
+            users,
+            waiting,
+            repeats,
+            paths,
+            directories,
+            blocks,
+            shared,
+        }
     }
 
     /// Reads and checks the content of a manifest file.
@@ -281,6 +331,11 @@ impl Manifest {
             return Err(InvalidManifest::UnknownField(field));
         }
         let Stored { checksum, keys_checksum, manifest, .. } = stored;
+        if let Some(timelines) =
+            manifest.summary.timelines.as_ref().filter(|it| it.format != FORMAT)
+        {
+            return Err(InvalidManifest::UnknownFormat(timelines.format));
+        }
         let fault = if checksum != manifest.checksum()
             || keys_checksum.is_some_and(|keys| keys != manifest.keys_checksum())
         {
@@ -289,7 +344,7 @@ impl Manifest {
             "its horizon is out of range"
         } else if !manifest.has_sound_extras() {
             "its repeats or paths do not fit their settings"
-        } else if !manifest.files().all(|file| stays_inside(&file.path)) {
+        } else if !manifest.all_files().all(|(_, file)| stays_inside(&file.path)) {
             "it lists a file outside its generation"
         } else {
             return Ok(manifest);
@@ -308,26 +363,45 @@ impl Manifest {
     }
 
     /// The data files, by their folder.
-    pub fn folders(&self) -> [(&'static str, &[DataFile]); 5] {
-        let Manifest { sets, users, waiting, repeats, paths, .. } = self;
+    pub fn folders(&self) -> [(&'static str, &[DataFile]); 7] {
+        let Manifest { sets, users, waiting, repeats, paths, directories, blocks, .. } = self;
         [
             ("sets", sets),
             ("users", users),
             ("waiting", waiting),
             ("repeats", repeats),
             ("paths", paths),
+            ("directories", directories),
+            ("timelines", blocks),
         ]
     }
 
-    /// Every data file.
+    /// The data files in its own folder.
     pub fn files(&self) -> impl Iterator<Item = &DataFile> {
         self.folders().into_iter().flat_map(|(_, files)| files)
     }
 
-    /// Takes over the layers that an incremental build leaves as they are in its `base`.
-    pub fn carry_forward(&mut self, base: &Manifest) {
-        self.summary.extras = base.summary.extras.clone();
-        (self.repeats, self.paths) = (base.repeats.clone(), base.paths.clone());
+    /// Those and the ones that it shares, each with the generation whose folder has it.
+    pub fn all_files(&self) -> impl Iterator<Item = (&GenerationId, &DataFile)> {
+        let shared =
+            self.shared.iter().flat_map(|(home, files)| files.iter().map(move |it| (home, it)));
+        self.files().map(|file| (&self.summary.generation, file)).chain(shared)
+    }
+
+    /// Takes over, as they are, the timelines of `base`, or else its repeats and paths. It gives the
+    /// files that must be copied for that.
+    pub fn carry_forward<'b>(&mut self, base: &'b Manifest) -> Vec<&'b DataFile> {
+        let Some(timelines) = &base.summary.timelines else {
+            self.summary.extras = base.summary.extras.clone();
+            (self.repeats, self.paths) = (base.repeats.clone(), base.paths.clone());
+            return base.repeats.iter().chain(&base.paths).collect();
+        };
+        self.summary.timelines = Some(TimelineSummary { lack_folds: true, ..timelines.clone() });
+        (self.directories, self.shared) = (base.directories.clone(), base.shared.clone());
+        if !base.blocks.is_empty() {
+            self.shared.insert(base.summary.generation.clone(), base.blocks.clone());
+        }
+        base.directories.iter().collect()
     }
 
     fn has_sound_extras(&self) -> bool {
@@ -360,6 +434,7 @@ impl Manifest {
             complete_until,
             origin,
             extras,
+            timelines,
             ..
         } = &self.summary;
         let complete_until = complete_until.map_or(0, Timestamp::as_millisecond);
@@ -371,6 +446,7 @@ impl Manifest {
             text += &format!(" {as_of} {horizon_days} {count_up_to}");
             text.extend(path_windows.iter().map(|days| format!(" {days}")));
         }
+        text.extend(timelines.iter().flat_map(serde_json::to_string));
         text.extend(self.summary.merges_similar_names.then_some(" merged"));
         crc32fast::hash(text.as_bytes())
     }

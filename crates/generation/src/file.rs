@@ -1,4 +1,4 @@
-//! One Parquet file, checksummed as it is written.
+//! One file, checksummed as it is written.
 
 use std::{
     fs::{self, File},
@@ -23,6 +23,20 @@ use crate::{BlockChecksums, columns::Column};
 /// The checksum that a manifest gives for a file with this content.
 pub fn sha256(content: &[u8]) -> String {
     hex::encode(Sha256::digest(content))
+}
+
+/// Writes a file that is made in memory into a generation's `folder`.
+pub fn write_whole(
+    folder: &Path,
+    path: String,
+    first_tenant: String,
+    content: &[u8],
+) -> io::Result<DataFile> {
+    let target = folder.join(&path);
+    fs::create_dir_all(target.parent().unwrap_or(folder))?;
+    fs::write(target, content)?;
+    let (bytes, sha256) = (content.len() as u64, sha256(content));
+    Ok(DataFile { path, bytes, sha256, first_tenant, first_user: None, blocks: None })
 }
 
 pub(crate) struct ParquetFile {

@@ -15,7 +15,7 @@ use std::{collections::BTreeMap, io, path::Path};
 pub use blocks::BlockChecksums;
 use bytes::Bytes;
 pub use columns::EventNames;
-pub use file::sha256;
+pub use file::{sha256, write_whole};
 pub use paths::PathsWriter;
 pub use sets::{SetsWriter, read_sets, read_tallies};
 use sparse_index_core::{
@@ -31,9 +31,13 @@ pub fn write_manifest(folder: &Path, manifest: &Manifest) -> io::Result<()> {
 }
 
 /// The whole content of one of a layer's files.
-pub struct ParquetBytes(pub Bytes);
+pub struct FileBytes(pub Bytes);
 
-impl LayerFile for ParquetBytes {
+impl LayerFile for FileBytes {
+    fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
     fn rows(&self, each: EachTenant<'_, TenantRows>) -> Result<(), PackError> {
         read_sets(self.0.clone(), each)
     }

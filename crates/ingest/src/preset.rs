@@ -31,6 +31,15 @@ impl Preset {
 
     /// A row takes the first of these that has a value.
     pub(crate) fn columns(self, role: Role) -> &'static [&'static str] {
+        if role == Role::Id {
+            return match self {
+                Preset::Segment => &["messageId"],
+                Preset::Amplitude | Preset::Posthog => &["uuid"],
+                Preset::Mixpanel => &["properties.$insert_id", "insert_id"],
+                Preset::Snowplow => &["event_id"],
+                Preset::Ga4 => &[],
+            };
+        }
         let [user, event, time]: [&[&str]; 3] = match self {
             Preset::Segment => [&["userId", "anonymousId"], &["event"], &["timestamp"]],
             Preset::Amplitude => {

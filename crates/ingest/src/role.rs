@@ -18,16 +18,18 @@ pub enum Role {
     Value,
     /// What comes first among events with equal times, if a column says.
     Order,
-    /// The column at this position of [`Settings::further`](crate::Settings::further).
-    Further(u8),
+    /// Which event it is, if a column says.
+    Id,
+    /// The one at this position of [`Settings::properties`](crate::Settings::properties).
+    Property(u8),
 }
 
 impl Role {
     /// Those that every event has.
     pub const NEEDED: [Role; 4] = [Role::Tenant, Role::User, Role::Event, Role::Time];
     /// Those that have options of their own.
-    pub(crate) const FIXED: [Role; 6] =
-        [Role::Tenant, Role::User, Role::Event, Role::Time, Role::Value, Role::Order];
+    pub(crate) const FIXED: [Role; 7] =
+        [Role::Tenant, Role::User, Role::Event, Role::Time, Role::Value, Role::Order, Role::Id];
 
     /// The names to look for, in this order, unless one is given.
     pub(crate) fn usual_names(self) -> &'static [&'static str] {
@@ -36,7 +38,16 @@ impl Role {
             Role::User => &["user_id"],
             Role::Event => &["event_name", "event_type", "event"],
             Role::Time => &["event_time", "event_timestamp", "timestamp", "event_date", "dt"],
-            Role::Value | Role::Order | Role::Further(_) => &[],
+            Role::Value | Role::Order | Role::Id | Role::Property(_) => &[],
+        }
+    }
+
+    /// The option that names its column.
+    pub(crate) fn flag(self) -> String {
+        if let Role::Property(_) = self {
+            "--property".to_owned()
+        } else {
+            format!("--{self}-column")
         }
     }
 
@@ -50,52 +61,53 @@ impl Role {
             Role::Time => 3,
             Role::Value => 4,
             Role::Order => 5,
-            Role::Further(at) => Role::FIXED.len() + usize::from(at),
+            Role::Id => 6,
+            Role::Property(at) => Role::FIXED.len() + usize::from(at),
         }
     }
 }
 
 impl fmt::Display for Role {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = ["tenant", "user", "event", "time", "value", "order"];
-        f.write_str(names.get(self.position()).unwrap_or(&"further"))
+        let names = ["tenant", "user", "event", "time", "value", "order", "id"];
+        f.write_str(names.get(self.position()).unwrap_or(&"property"))
     }
 }
 
-/// One value for each role of a row. Without further columns it allocates nothing.
+/// One value for each role of a row. Without properties it allocates nothing.
 #[derive(Clone, Debug, Default)]
 pub struct ByRole<T> {
     fixed: [T; Role::FIXED.len()],
-    further: Vec<T>,
+    properties: Vec<T>,
 }
 
 impl<T> ByRole<T> {
     #[inline(always)]
-    pub(crate) fn new(further: usize, mut value: impl FnMut(Role) -> T) -> ByRole<T> {
+    pub(crate) fn new(properties: usize, mut value: impl FnMut(Role) -> T) -> ByRole<T> {
         let fixed = Role::FIXED.map(&mut value);
-        ByRole { fixed, further: (0..further as u8).map(Role::Further).map(value).collect() }
+        ByRole { fixed, properties: (0..properties as u8).map(Role::Property).map(value).collect() }
     }
 
     /// A default for each of the same roles.
     #[inline(always)]
     pub(crate) fn blank<U: Default>(&self) -> ByRole<U> {
         let mut blank = ByRole::default();
-        blank.further.resize_with(self.further.len(), U::default);
+        blank.properties.resize_with(self.properties.len(), U::default);
         blank
     }
 
     pub(crate) fn map<U>(self, mut change: impl FnMut(T) -> U) -> ByRole<U> {
         let fixed = self.fixed.map(&mut change);
-        ByRole { fixed, further: self.further.into_iter().map(change).collect() }
+        ByRole { fixed, properties: self.properties.into_iter().map(change).collect() }
     }
 
     pub(crate) fn roles(&self) -> impl Iterator<Item = Role> + use<T> {
-        Role::FIXED.into_iter().chain((0..self.further.len() as u8).map(Role::Further))
+        Role::FIXED.into_iter().chain((0..self.properties.len() as u8).map(Role::Property))
     }
 
     #[inline(always)]
     pub(crate) fn values(&self) -> impl Iterator<Item = &T> {
-        self.fixed.iter().chain(&self.further)
+        self.fixed.iter().chain(&self.properties)
     }
 
     /// Pairs the values with those of `other`.
@@ -106,7 +118,7 @@ impl<T> ByRole<T> {
         mut each: impl FnMut(&mut T, &'o U),
     ) {
         self.fixed.iter_mut().zip(&other.fixed).for_each(|(own, other)| each(own, other));
-        self.further.iter_mut().zip(&other.further).for_each(|(own, other)| each(own, other));
+        self.properties.iter_mut().zip(&other.properties).for_each(|(own, other)| each(own, other));
     }
 }
 
@@ -116,7 +128,7 @@ impl<T> Index<Role> for ByRole<T> {
     #[inline(always)]
     fn index(&self, role: Role) -> &T {
         match role {
-            Role::Further(at) => &self.further[usize::from(at)],
+            Role::Property(at) => &self.properties[usize::from(at)],
             fixed => &self.fixed[fixed.position()],
         }
     }
@@ -126,7 +138,7 @@ impl<T> IndexMut<Role> for ByRole<T> {
     #[inline(always)]
     fn index_mut(&mut self, role: Role) -> &mut T {
         match role {
-            Role::Further(at) => &mut self.further[usize::from(at)],
+            Role::Property(at) => &mut self.properties[usize::from(at)],
             fixed => &mut self.fixed[fixed.position()],
         }
     }

@@ -22,13 +22,17 @@ pub struct Settings {
     pub event_column: Vec<String>,
     /// The time's.
     pub time_column: Vec<String>,
-    /// The values', which only paths keep.
+    /// The values'.
     pub value_column: Vec<String>,
     /// Those of whole numbers which order events with equal times.
     pub order_column: Vec<String>,
-    /// Columns to carry along with each row, as [`Role::Further`]. A row may have no value there.
+    /// Those of each event's own id.
+    pub id_column: Vec<String>,
+    /// Each is `COLUMN` or `NAME=COLUMN`. A row may have no value there.
+    pub property: Vec<String>,
+    /// Reads only the roles that every event has, whatever other columns are named.
     #[serde(skip)]
-    pub further: Vec<String>,
+    pub skips_details: bool,
     /// A `strftime` pattern, `epoch-days` or `excel`, in place of the usual spellings.
     pub time_format: Option<String>,
     /// The IANA zone of times that have no offset, if it is not the index's.
@@ -76,7 +80,9 @@ impl Settings {
             time_column: list(self.time_column, earlier.time_column),
             value_column: list(self.value_column, earlier.value_column),
             order_column: list(self.order_column, earlier.order_column),
-            further: list(self.further, earlier.further),
+            id_column: list(self.id_column, earlier.id_column),
+            property: list(self.property, earlier.property),
+            skips_details: self.skips_details,
             time_format: self.time_format.or(earlier.time_format),
             input_timezone: self.input_timezone.or(earlier.input_timezone),
             null_value: list(self.null_value, earlier.null_value),
@@ -100,7 +106,7 @@ impl Settings {
             no_tenant: self.no_tenant,
             value_column: self.value_column,
             order_column: self.order_column,
-            further: self.further,
+            property: self.property,
             merge_similar_names: self.merge_similar_names,
             keep_similar_names: self.keep_similar_names,
             ..Settings::default()
@@ -112,16 +118,43 @@ impl Settings {
         self.no_tenant || (self.preset.is_some() && self.tenant_column.is_empty())
     }
 
+    /// These, without the columns that only timelines keep.
+    pub fn without_details(self) -> Settings {
+        let (value_column, order_column, id_column, property) = Default::default();
+        Settings { value_column, order_column, id_column, property, ..self }
+    }
+
+    /// The names of the properties, in the order that they were first given.
+    pub fn properties(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for (name, _) in self.property_columns() {
+            names.extend((!names.contains(&name)).then_some(name));
+        }
+        names
+    }
+
+    fn property_columns(&self) -> impl Iterator<Item = (&str, &str)> {
+        let given = self.property.iter().filter(|_| !self.skips_details);
+        given.map(|it| it.split_once('=').unwrap_or((it, it)))
+    }
+
     /// The columns that were given for a role.
-    pub fn columns(&self, role: Role) -> &[String] {
-        match role {
+    pub fn columns(&self, role: Role) -> Vec<&str> {
+        let given = match role {
             Role::Tenant => &self.tenant_column,
             Role::User => &self.user_column,
             Role::Event => &self.event_column,
             Role::Time => &self.time_column,
+            _ if self.skips_details => return Vec::new(),
             Role::Value => &self.value_column,
             Role::Order => &self.order_column,
-            Role::Further(at) => self.further.get(at.into()..=at.into()).unwrap_or_default(),
-        }
+            Role::Id => &self.id_column,
+            Role::Property(at) => {
+                let own = self.properties().get(usize::from(at)).copied();
+                let columns = self.property_columns().filter(|&(name, _)| Some(name) == own);
+                return columns.map(|(_, column)| column).collect();
+            }
+        };
+        given.iter().map(String::as_str).collect()
     }
 }

@@ -26,7 +26,7 @@ impl Skips {
         Skips { skips_bad_rows, ..Skips::default() }
     }
 
-    /// Takes a row of `batch`, with the flaw of each role's cell.
+    /// Takes a row of `batch`, with the flaw of each cell that has one.
     ///
     /// A null cell comes first: SQL would skip the row without reading its other cells.
     #[cold]
@@ -34,16 +34,13 @@ impl Skips {
         &mut self,
         batch: &Batch<'_>,
         row: usize,
-        flaws: [Option<Flaw>; 6],
+        flaws: &[(Role, Flaw)],
     ) -> Result<(), Error> {
-        if let Some(null) = flaws.iter().position(|&flaw| flaw == Some(Flaw::Null)) {
-            *self.skipped.without(Role::FIXED[null]) += 1;
+        if let Some(&(role, _)) = flaws.iter().find(|&&(_, flaw)| flaw == Flaw::Null) {
+            *self.skipped.without(role) += 1;
             return Ok(());
         }
-        let mut flawed = Role::FIXED.into_iter().zip(flaws);
-        let Some((role, flaw)) = flawed.find_map(|(role, flaw)| Some((role, flaw?))) else {
-            return Ok(());
-        };
+        let Some(&(role, flaw)) = flaws.first() else { return Ok(()) };
         let describe =
             || batch.bad_row(row, flaw.describe(batch.name(role), &batch.raw_cell(role, row)));
         if flaw.affects_many() {

@@ -68,10 +68,20 @@ impl Generations for Folders {
         committed.await.map_err(io::Error::other).flatten().context("write", &target)
     }
 
-    async fn delete(&self, generation: &GenerationId) -> Result<()> {
+    async fn delete(&self, generation: &GenerationId, spared: &[String]) -> Result<()> {
         let folder = self.folder(generation);
         if_present(fs::remove_file(folder.join(manifest::FILE_NAME))).context("remove", &folder)?;
-        if_present(fs::remove_dir_all(&folder)).context("remove", &folder)?;
+        let spared = Vec::from_iter(spared.iter().map(|path| folder.join(path)));
+        if_present(remove_but(&folder, &spared)).context("remove", &folder)?;
         Ok(())
+    }
+}
+
+fn remove_but(path: &Path, spared: &[PathBuf]) -> io::Result<()> {
+    match (path.is_dir(), spared.iter().any(|file| file.starts_with(path))) {
+        (true, true) => fs::read_dir(path)?.try_for_each(|it| remove_but(&it?.path(), spared)),
+        (true, false) => fs::remove_dir_all(path),
+        (false, true) => Ok(()),
+        (false, false) => fs::remove_file(path),
     }
 }

@@ -1,12 +1,15 @@
 //! Caches that are bounded by bytes.
 
-use std::sync::Arc;
+use std::{hash::Hash, sync::Arc};
 
 use quick_cache::{
     OptionsBuilder, Weighter,
     sync::{Cache, DefaultLifecycle},
 };
-use sparse_index_core::layers::Loaded;
+use sparse_index_core::layers::{
+    Loaded,
+    timelines::{BlockKey, format::Block},
+};
 use sparse_index_store::live::Names;
 
 const TYPICAL_ENTRY_BYTES: u64 = 8 << 10;
@@ -14,10 +17,28 @@ const TYPICAL_ENTRY_BYTES: u64 = 8 << 10;
 const MAX_ESTIMATED_ENTRIES: u64 = 100_000;
 const ENTRY_OVERHEAD_BYTES: usize = 128;
 
-/// A value that can be cached.
+/// A key or a value that can be cached.
 pub trait MemoryBytes {
     /// About how much memory it keeps alive.
     fn memory_bytes(&self) -> usize;
+}
+
+impl MemoryBytes for String {
+    fn memory_bytes(&self) -> usize {
+        self.len()
+    }
+}
+
+impl MemoryBytes for BlockKey {
+    fn memory_bytes(&self) -> usize {
+        size_of::<BlockKey>()
+    }
+}
+
+impl MemoryBytes for Arc<Block> {
+    fn memory_bytes(&self) -> usize {
+        Block::memory_bytes(self)
+    }
 }
 
 impl MemoryBytes for Option<Loaded> {
@@ -36,17 +57,19 @@ impl MemoryBytes for Arc<Names> {
 #[derive(Clone)]
 pub struct ByMemory;
 
-impl<V: MemoryBytes> Weighter<String, V> for ByMemory {
-    fn weight(&self, key: &String, value: &V) -> u64 {
-        (ENTRY_OVERHEAD_BYTES + key.len() + value.memory_bytes()) as u64
+impl<K: MemoryBytes, V: MemoryBytes> Weighter<K, V> for ByMemory {
+    fn weight(&self, key: &K, value: &V) -> u64 {
+        (ENTRY_OVERHEAD_BYTES + key.memory_bytes() + value.memory_bytes()) as u64
     }
 }
 
-/// Values by name.
-pub type ByteCache<V> = Cache<String, V, ByMemory>;
+/// Values by key.
+pub type ByteCache<K, V> = Cache<K, V, ByMemory>;
 
 /// An empty cache that keeps up to `bytes`.
-pub fn byte_cache<V: MemoryBytes + Clone>(bytes: u64) -> ByteCache<V> {
+pub fn byte_cache<K: MemoryBytes + Eq + Hash, V: MemoryBytes + Clone>(
+    bytes: u64,
+) -> ByteCache<K, V> {
     // One shard, so that a large entry may use all of the capacity.
     let options = OptionsBuilder::new()
         .shards(1)

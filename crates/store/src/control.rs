@@ -59,6 +59,9 @@ pub struct Slot {
     /// Those of the lists of repeats and of paths.
     #[serde(default, skip_serializing_if = "are_none")]
     pub extra_list_pages: [u32; 2],
+    /// Those of the list of timelines.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub timeline_list_pages: u32,
     /// What was loaded.
     pub summary: Summary,
 }
@@ -67,21 +70,28 @@ fn are_none(pages: &[u32; 2]) -> bool {
     *pages == [0; 2]
 }
 
-fn is_zero(count: &usize) -> bool {
-    *count == 0
+fn is_zero<T: Default + PartialEq>(count: &T) -> bool {
+    *count == T::default()
 }
 
 impl Slot {
-    /// The pages of a layer's tenant list. One that stays in its files has none.
+    /// One that has no pages yet.
+    pub fn new(table: Table, load: u64, summary: Summary) -> Slot {
+        let (tenant_list_pages, extra_list_pages, timeline_list_pages) = Default::default();
+        Slot { table, load, tenant_list_pages, extra_list_pages, timeline_list_pages, summary }
+    }
+
+    /// The pages of a layer's tenant list.
     pub fn list_pages(&self, layer: Layer) -> u32 {
         let [repeats, paths] = self.extra_list_pages;
-        [self.tenant_list_pages, repeats, paths].get(layer as usize).copied().unwrap_or(0)
+        [self.tenant_list_pages, repeats, paths, self.timeline_list_pages][layer as usize]
     }
 
     /// Counts more pages of a layer's tenant list.
     pub fn add_list_pages(&mut self, layer: Layer, pages: u32) {
         let [repeats, paths] = &mut self.extra_list_pages;
-        *[&mut self.tenant_list_pages, repeats, paths][layer as usize] += pages;
+        *[&mut self.tenant_list_pages, repeats, paths, &mut self.timeline_list_pages]
+            [layer as usize] += pages;
     }
 
     /// The generation that was loaded.

@@ -60,8 +60,9 @@ pub trait Generations: Send + Sync {
     /// Stores the local file `source` as `path`, durably and all at once. It may move `source`.
     async fn put(&self, generation: &GenerationId, path: &str, source: &Path) -> Result<()>;
 
-    /// Removes a generation, manifest first. One that is already gone is no error.
-    async fn delete(&self, generation: &GenerationId) -> Result<()>;
+    /// Removes a generation, manifest first, but for the files at the `spared` paths. One that is
+    /// already gone is no error.
+    async fn delete(&self, generation: &GenerationId, spared: &[String]) -> Result<()>;
 }
 
 /// The two index tables. A page is stamped with the [`Slot`] that it was written for.

@@ -40,6 +40,7 @@ pub fn summary(generation: GenerationId) -> Summary {
         totals: Totals::default(),
         origin: Default::default(),
         extras: None,
+        timelines: None,
         merges_similar_names: false,
     }
 }

@@ -211,8 +211,8 @@ impl Generations for Layer {
         self.pass(Method::PutFile, self.inner.generations.put(generation, path, source)).await
     }
 
-    async fn delete(&self, generation: &GenerationId) -> Result<()> {
-        self.pass(Method::DeleteGeneration, self.inner.generations.delete(generation)).await
+    async fn delete(&self, generation: &GenerationId, spared: &[String]) -> Result<()> {
+        self.pass(Method::DeleteGeneration, self.inner.generations.delete(generation, spared)).await
     }
 }
 

@@ -76,9 +76,9 @@ impl LiveIndex {
 
     /// A cold reader.
     pub fn reader(&self) -> Reader {
-        let Store { tables, control, .. } = self.store.clone();
+        let Store { generations, tables, control, .. } = self.store.clone();
         let options = ReaderOptions { cache_bytes: CACHE_BYTES, pointer_ttl: SignedDuration::ZERO };
-        Reader::new(tables, control, self.clock.clone(), options)
+        Reader::new(generations, tables, control, self.clock.clone(), options)
             .with_deltas(Some(self.meter.live().deltas))
     }
 }

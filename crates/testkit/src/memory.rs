@@ -161,8 +161,11 @@ impl Generations for Memory {
         Ok(())
     }
 
-    async fn delete(&self, generation: &GenerationId) -> Result<()> {
-        self.change().files.remove(generation);
+    async fn delete(&self, generation: &GenerationId, spared: &[String]) -> Result<()> {
+        let mut content = self.change();
+        let mut files = content.files.remove(generation).unwrap_or_default();
+        files.retain(|path, _| spared.contains(path));
+        content.files.extend((!files.is_empty()).then(|| (generation.clone(), files)));
         Ok(())
     }
 }

@@ -43,7 +43,7 @@ impl Build {
             }
         }
         let mut response = json!({
-            "tenant": tenant, "generation": self.id(), "live": false,
+            "tenant": tenant, "generation": self.id(), "layer": "sets", "live": false,
             "results": results, "unknown_events": unknown,
         });
         if known.is_empty() {

@@ -30,15 +30,22 @@ async fn main() -> ExitCode {
 }
 
 async fn serve() -> Result<(), lambda_http::Error> {
-    let Settings { cache_bytes, tenant_claim } = Settings::from_env()?;
+    let Settings { cache_bytes, tenant_claim, allows_user_ids } = Settings::from_env()?;
     let stack = Stack::from_env().await?;
     let options = ReaderOptions { cache_bytes, pointer_ttl: POINTER_TTL };
-    let reader = Reader::new(stack.tables(), stack.control(), Arc::new(SystemClock), options);
+    let reader = Reader::new(
+        stack.generations(),
+        stack.tables(),
+        stack.control(),
+        Arc::new(SystemClock),
+        options,
+    );
     let reader = Arc::new(reader.with_deltas(stack.deltas()));
     let api = Api {
         reader: reader.clone(),
         max_response_bytes: gateway::MAX_RESPONSE_BYTES,
         scope: Box::new(move |request| scope(request, tenant_claim.as_deref())),
+        allows_user_ids,
         ingest: None,
     };
     let router = api.into_router(|_| ());

@@ -2,6 +2,7 @@ use std::env::{self, VarError};
 
 const CACHE_MB: &str = "SPARSE_INDEX_CACHE_MB";
 const TENANT_CLAIM: &str = "SPARSE_INDEX_TENANT_CLAIM";
+const ALLOW_USER_IDS: &str = "SPARSE_INDEX_ALLOW_USER_IDS";
 
 const DEFAULT_CACHE_MB: u32 = 64;
 
@@ -10,6 +11,7 @@ pub struct Settings {
     pub cache_bytes: u64,
     /// The JWT claim that confines a caller. Without one, every caller sees every tenant.
     pub tenant_claim: Option<String>,
+    pub allows_user_ids: bool,
 }
 
 impl Settings {
@@ -20,6 +22,7 @@ impl Settings {
         Ok(Settings {
             cache_bytes: u64::from(cache_mb) << 20,
             tenant_claim: variable(TENANT_CLAIM)?,
+            allows_user_ids: variable(ALLOW_USER_IDS)?.is_some_and(|text| text == "true"),
         })
     }
 }

@@ -46,7 +46,8 @@ impl Index {
         run.swap().await.unwrap();
 
         let options = ReaderOptions { cache_bytes: 1 << 20, pointer_ttl: SignedDuration::ZERO };
-        let reader = Reader::new(stack.tables(), stack.control(), clock, options);
+        let reader =
+            Reader::new(stack.generations(), stack.tables(), stack.control(), clock, options);
         let function = Function::start(env!("CARGO_BIN_EXE_stream-delta"), &aws, variables).await;
         Index { aws, function, reader: reader.with_deltas(stack.deltas()) }
     }

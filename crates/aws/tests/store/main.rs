@@ -33,7 +33,7 @@ async fn start() -> (FakeAws, Store) {
 
 fn blue_slot(load: u64) -> Slot {
     let summary = Summary { ..sparse_index_testkit::summary(generation_id(1)) };
-    Slot { table: Table::Blue, load, tenant_list_pages: 1, extra_list_pages: [0; 2], summary }
+    Slot { tenant_list_pages: 1, ..Slot::new(Table::Blue, load, summary) }
 }
 
 #[track_caller]

@@ -42,10 +42,10 @@ async fn a_delete_takes_the_manifest_first_and_reports_a_key_that_stays() {
     let (aws, store) = start().await;
     add(&aws, (0..7).map(|n| key(1, &format!("a/{n}"))).chain([key(1, "manifest.json")]));
     aws.inject("DeleteObjects", [Fault::Partial(1)]);
-    assert_fails(store.generations.delete(&generation_id(1)).await, "a/1: AccessDenied");
+    assert_fails(store.generations.delete(&generation_id(1), &[]).await, "a/1: AccessDenied");
     assert!(!aws.state().objects.contains_key(&key(1, "manifest.json")));
 
-    store.generations.delete(&generation_id(1)).await.unwrap();
+    store.generations.delete(&generation_id(1), &[]).await.unwrap();
     assert!(aws.state().objects.is_empty());
 }
 

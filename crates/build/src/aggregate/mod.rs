@@ -19,10 +19,10 @@ use std::{path::Path, sync::mpsc, thread};
 use part::Job;
 pub(crate) use runs::RunStore;
 use sorted::Ranking;
-pub(crate) use sorted::{Sorted, User, UserKey, Users};
+pub(crate) use sorted::{Corrections, Sorted, User, UserKey, Users};
 use sparse_index_core::Day;
 use sparse_index_generation::SetsWriter;
-pub(crate) use steps::{Step, StepTable, UserSteps};
+pub(crate) use steps::{Step, StepTable, Steps, UserSteps};
 pub(crate) use table::VisitTable;
 pub(crate) use visits::Events;
 

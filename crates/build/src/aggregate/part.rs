@@ -1,6 +1,6 @@
 //! One range of users: writes their states, and sums them into rows.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use foldhash::HashMap;
 use sparse_index_core::{Day, EventId, Tally, TenantRows, manifest::DataFile};
@@ -37,13 +37,22 @@ impl<'a> Job<'a> {
             if let Some(finished) = open.take_if(|open| open.rank != user.tenant_rank) {
                 tenants.push(finished.finish()?);
             }
-            file.push(user.tenant, user.id, user.state).map_err(BuildError::Write)?;
-            let tenant = open.get_or_insert_with(|| OpenTenant::of(&user));
-            tenant.add(user.state, &self.sorted.events)?;
+            let corrected = self.sorted.correction(&user).map(|state| self.by_rank(state));
+            let state = corrected.as_deref().unwrap_or(user.state);
+            if !state.is_empty() {
+                file.push(user.tenant, user.id, state).map_err(BuildError::Write)?;
+                open.get_or_insert_with(|| OpenTenant::of(&user))
+                    .add(state, &self.sorted.events)?;
+            }
             users.advance()?;
         }
         tenants.extend(open.map(OpenTenant::finish).transpose()?);
         Ok(Part { files: file.finish().map_err(BuildError::Write)?, tenants })
+    }
+
+    fn by_rank(&self, state: &BTreeMap<String, Day>) -> Vec<(u32, Day)> {
+        let rank = |name: &str| self.sorted.events.names.partition_point(|it| **it < *name) as u32;
+        state.iter().map(|(name, &day)| (rank(name), day)).collect()
     }
 }
 

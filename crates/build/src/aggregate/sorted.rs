@@ -1,6 +1,7 @@
 //! The input's users in order, each once and with the last day of each of their events.
 
 use std::{
+    collections::BTreeMap,
     io,
     sync::{
         Arc,
@@ -40,11 +41,17 @@ impl From<Interner> for Ranking {
     }
 }
 
+/// The true last day of each event, by tenant and user, for those who had a row replaced by one with
+/// the same id. Their sightings still have the row that was replaced.
+pub(crate) type Corrections = BTreeMap<(String, String), BTreeMap<String, Day>>;
+
 /// All that the scan gathered.
 pub(crate) struct Sorted {
     pub(super) runs: Runs,
     pub(super) tenants: Ranking,
     pub(super) events: Ranking,
+    pub(super) properties: Vec<Ranking>,
+    pub corrections: Corrections,
     pub stops_at_similar_names: bool,
     has_met_an_unusual_id: AtomicBool,
 }
@@ -56,6 +63,8 @@ impl Sorted {
             runs,
             tenants,
             events,
+            properties: names.properties.into_iter().map(Ranking::from).collect(),
+            corrections: Corrections::new(),
             stops_at_similar_names,
             has_met_an_unusual_id: false.into(),
         }
@@ -76,6 +85,19 @@ impl Sorted {
     /// By rank.
     pub fn event_names(&self) -> &[Arc<str>] {
         &self.events.names
+    }
+
+    /// The values of a property, by rank.
+    pub fn property_values(&self, property: usize) -> &[Arc<str>] {
+        &self.properties[property].names
+    }
+
+    /// A user's whole state, if that is not what their sightings say.
+    #[inline]
+    pub fn correction(&self, user: &User<'_, '_>) -> Option<&BTreeMap<String, Day>> {
+        let key =
+            (!self.corrections.is_empty()).then(|| (user.tenant.to_owned(), user.id.to_owned()))?;
+        self.corrections.get(&key)
     }
 
     /// Where a user would be, even one of a tenant that the input lacks.

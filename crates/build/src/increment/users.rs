@@ -31,7 +31,7 @@ pub(super) fn write_part<'a>(
     let start = files.get(number).filter(|_| number > 0).map_or(("", ""), DataFile::first_key);
     let end = files.get(number + 1).map(|next| sorted.key(next.first_key()));
     let mut arrivals = sorted.users(sorted.key(start), end, first_day)?;
-    let mut output = Output::new(folder, number, first_day);
+    let mut output = Output::new(sorted, folder, number, first_day);
     if let Some(file) = files.get(number) {
         let damaged = |cause| base.damaged(file, cause);
         for rows in read_users(base.read(file)?).map_err(damaged)? {
@@ -52,6 +52,7 @@ pub(super) fn write_part<'a>(
 }
 
 struct Output<'a> {
+    sorted: &'a Sorted,
     writer: UsersWriter,
     /// The writer's id for each event name.
     event_ids: HashMap<String, EventId>,
@@ -60,9 +61,9 @@ struct Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    fn new(folder: &Path, number: usize, first_day: Day) -> Output<'a> {
+    fn new(sorted: &'a Sorted, folder: &Path, number: usize, first_day: Day) -> Output<'a> {
         let writer = UsersWriter::new(folder, number, EventNames::default());
-        Output { writer, event_ids: HashMap::default(), first_day, moves: Vec::new() }
+        Output { sorted, writer, event_ids: HashMap::default(), first_day, moves: Vec::new() }
     }
 
     /// Writes `rows`, and the arrivals up to the last of them.
@@ -110,12 +111,16 @@ impl<'a> Output<'a> {
 
     /// Writes a user who has new events, and records their move from the state `old`.
     fn change(&mut self, user: &User<'a, '_>, old: &[(&str, Day)]) -> Result<(), BuildError> {
-        let mut new = old.to_vec();
-        new.extend(user.events());
+        let mut new: Vec<_> = match self.sorted.correction(user) {
+            Some(state) => state.iter().map(|(name, &day)| (name.as_str(), day)).collect(),
+            None => old.iter().copied().chain(user.events()).collect(),
+        };
         new.sort_unstable_by_key(|&(name, Day(day))| (name, !day));
         new.dedup_by_key(|&mut (name, _)| name);
         let state: Vec<_> = new.iter().map(|&(name, day)| (self.event_id(name), day)).collect();
-        self.writer.push(user.tenant, user.id, &state).map_err(BuildError::Write)?;
+        if !state.is_empty() {
+            self.writer.push(user.tenant, user.id, &state).map_err(BuildError::Write)?;
+        }
 
         let moves = self.moves.pop_if(|(tenant, _)| *tenant == user.tenant);
         let (_, tally) = self.moves.push_mut(moves.unwrap_or((user.tenant, Tally::default())));

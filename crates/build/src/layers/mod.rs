@@ -7,21 +7,19 @@
 mod paths;
 mod repeats;
 pub(crate) mod sets;
+mod timelines;
 
 use std::{fs, path::Path};
 
-use sparse_index_core::{
-    layers::Layer,
-    manifest::{Extras, Summary, Totals},
-};
+use sparse_index_core::manifest::{Extras, Summary, Totals};
 
 use crate::{
     Base, BuildError, Built, Options, Progress, Warning,
-    aggregate::{self, RunStore, Sorted, UserKey, UserSteps},
+    aggregate::{self, Corrections, RunStore, Sorted, UserKey, UserSteps},
 };
 
-/// Users have far more paths than sets, so these parts are smaller than those of `users/`.
-const USERS_PER_PART: usize = 100_000;
+/// A part is one thread's task, and holds shards of at most so many users.
+const USERS_PER_PART: usize = 128_000;
 
 /// Some users of one tenant, who may have more in other parts.
 struct Tenant<'a, Repeats> {
@@ -30,94 +28,129 @@ struct Tenant<'a, Repeats> {
     paths: paths::Tally<'a>,
 }
 
-/// Adds the layers that need single events to `built`.
-pub(crate) fn write(
-    sorted: &Sorted,
-    steps: RunStore,
-    options: &Options,
-    folder: &Path,
-    progress: &(dyn Fn(Progress) + Sync),
-    built: &mut Built,
-) -> Result<(), BuildError> {
-    let (users, summary) = (&UserSteps::new(sorted, steps), &built.manifest.summary);
-    let starts = users.part_starts(USERS_PER_PART);
-    let sum_part = |at: usize| {
-        sum_part(users, (starts[at], starts.get(at + 1).copied()), sorted, options, summary)
-    };
-    let mut repeats = repeats::Sink::new(folder);
-    let mut paths = paths::Sink::new(folder, sorted.event_names().iter().collect(), options);
-    aggregate::in_order(starts.len(), options.threads_within_memory(), sum_part, |parts| {
-        for (done, part) in (1..).zip(parts) {
-            for tenant in part? {
-                repeats.push(tenant.name, tenant.repeats)?;
-                paths.push(tenant.name, tenant.paths)?;
+/// One range of users.
+struct Part<'a> {
+    tenants: Vec<Tenant<'a, repeats::Summed>>,
+    timelines: timelines::Summed,
+}
+
+/// What all parts share.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub sorted: &'a Sorted,
+    pub options: &'a Options,
+    pub folder: &'a Path,
+    /// Whether any new event has a time of day.
+    pub has_times: bool,
+}
+
+impl<'a> Job<'a> {
+    /// Adds the layers that need single events to `built`, and says what the sets must learn of them.
+    pub fn write(
+        self,
+        steps: RunStore,
+        progress: &(dyn Fn(Progress) + Sync),
+        built: &mut Built,
+    ) -> Result<Corrections, BuildError> {
+        let (Job { sorted, options, folder, .. }, summary) =
+            (self, &built.manifest.summary.clone());
+        let users = &UserSteps::new(sorted, steps, summary.first_day());
+        let earlier =
+            options.base.as_ref().map(|it| timelines::Earlier::read(it, summary)).transpose()?;
+        let parts = match &earlier {
+            Some(earlier) => earlier.parts(sorted, USERS_PER_PART),
+            None => users
+                .part_starts(USERS_PER_PART)
+                .into_iter()
+                .map(|start| (start, &[][..]))
+                .collect(),
+        };
+        let sum_part = |at: usize| {
+            let ((start, shards), end) = (parts[at], parts.get(at + 1).map(|next| next.0));
+            let tally =
+                timelines::Tally::new(self, summary, at, earlier.as_ref().map(|it| (it, shards)))?;
+            self.sum_part(users, (start, end), tally, summary)
+        };
+
+        let mut repeats = repeats::Sink::new(folder);
+        let mut paths = paths::Sink::new(folder, sorted.event_names().iter().collect(), options);
+        let mut timelines = timelines::Sink::new(self);
+        aggregate::in_order(parts.len(), options.threads_within_memory(), sum_part, |summed| {
+            for (done, part) in (1..).zip(summed) {
+                let part = part?;
+                for tenant in part.tenants {
+                    repeats.push(tenant.name, tenant.repeats)?;
+                    paths.push(tenant.name, tenant.paths)?;
+                }
+                timelines.push(part.timelines)?;
+                progress(Progress::Timelines { parts: done, of: parts.len() });
             }
-            progress(Progress::Written { parts: done, of: starts.len() });
-        }
-        Ok::<_, BuildError>(())
-    })?;
+            Ok::<_, BuildError>(())
+        })?;
 
-    let mut extras = Extras {
-        built_by: summary.generation.clone(),
-        as_of: summary.as_of,
-        horizon_days: summary.horizon_days,
-        count_up_to: options.layers.count_up_to,
-        path_windows: options.layers.path_windows.clone(),
-        has_values: options.has_values(),
-        totals: Totals::default(),
-    };
-    extras.totals += repeats.finish(built)?;
-    extras.totals += paths.finish(built)?;
-    built.manifest.summary.extras = Some(extras);
-    Ok(())
+        let mut totals = Totals::default();
+        totals += repeats.finish(built)?;
+        totals += paths.finish(built)?;
+        let has_paths = !options.layers.path_windows.is_empty();
+        built.manifest.summary.extras =
+            (has_paths || options.layers.has_repeats()).then(|| Extras {
+                built_by: summary.generation.clone(),
+                as_of: summary.as_of,
+                horizon_days: summary.horizon_days,
+                count_up_to: options.layers.count_up_to,
+                path_windows: options.layers.path_windows.clone(),
+                has_values: has_paths && options.has_values(),
+                totals,
+            });
+        timelines.finish(built)
+    }
+
+    fn sum_part(
+        self,
+        users: &UserSteps<'a>,
+        (start, end): (UserKey<'_>, Option<UserKey<'_>>),
+        mut timelines: timelines::Tally<'_>,
+        summary: &Summary,
+    ) -> Result<Part<'a>, BuildError> {
+        let finish = |Tenant::<repeats::Tally<'_>> { name, repeats, paths }| {
+            Ok::<_, BuildError>(Tenant { name, repeats: repeats.finish(name)?, paths })
+        };
+        let (mut tenants, mut open) = (Vec::new(), None);
+        users.for_each(start, end, |steps| {
+            let name = steps.tenant;
+            if let Some(finished) = open.take_if(|open: &mut Tenant<'_, _>| open.name != name) {
+                tenants.push(finish(finished)?);
+            }
+            let tenant = open.get_or_insert_with(|| Tenant {
+                name,
+                repeats: repeats::Tally::new(self.sorted.event_names(), self.options),
+                paths: paths::Tally::new(summary.as_of, self.options),
+            });
+            timelines.add_user(steps)?;
+            steps.list.retain(|step| step.day <= summary.as_of);
+            tenant.paths.add_user(steps);
+            tenant.repeats.add_user(steps.list).map_err(BuildError::of_tenant(name))
+        })?;
+        tenants.extend(open.map(finish).transpose()?);
+        Ok(Part { tenants, timelines: timelines.finish()? })
+    }
 }
 
-fn sum_part<'a>(
-    users: &UserSteps<'a>,
-    (start, end): (UserKey<'_>, Option<UserKey<'_>>),
-    sorted: &'a Sorted,
-    options: &'a Options,
-    summary: &Summary,
-) -> Result<Vec<Tenant<'a, repeats::Summed>>, BuildError> {
-    let finish = |Tenant::<repeats::Tally<'_>> { name, repeats, paths }| {
-        Ok::<_, BuildError>(Tenant { name, repeats: repeats.finish(name)?, paths })
-    };
-    let (mut tenants, mut open, first_day) = (Vec::new(), None, summary.first_day());
-    users.for_each(start, end, |name, steps| {
-        if let Some(finished) = open.take_if(|open: &mut Tenant<'_, _>| open.name != name) {
-            tenants.push(finish(finished)?);
-        }
-        let tenant = open.get_or_insert_with(|| Tenant {
-            name,
-            repeats: repeats::Tally::new(sorted.event_names(), options),
-            paths: paths::Tally::new(summary.as_of, options),
-        });
-        steps.retain(|step| step.day >= first_day);
-        tenant.repeats.add_user(steps).map_err(BuildError::of_tenant(name))?;
-        tenant.paths.add_user(steps);
-        Ok(())
-    })?;
-    tenants.extend(open.map(finish).transpose()?);
-    Ok(tenants)
-}
-
-/// Copies the layers of `base` that take no new events into `folder`, as they are.
+/// Keeps the layers of `base` that this build cannot add to, as they are.
 pub(crate) fn carry_forward(
     base: &Base,
     folder: &Path,
     built: &mut Built,
 ) -> Result<(), BuildError> {
-    let carried = || Layer::ALL.iter().filter(|layer| !layer.takes_new_events());
-    for file in carried().flat_map(|layer| layer.files(&base.manifest)) {
+    for file in built.manifest.carry_forward(&base.manifest) {
         let (content, target) = (base.read(file)?, folder.join(&file.path));
         let made = fs::create_dir_all(target.parent().unwrap_or(folder));
         made.and_then(|()| fs::write(target, content)).map_err(BuildError::Write)?;
     }
-    built.manifest.carry_forward(&base.manifest);
-    let span = carried().find_map(|layer| layer.span(&base.manifest.summary));
+    let extras = built.manifest.summary.extras.iter();
     built
         .input
         .warnings
-        .extend(span.map(|it| Warning::CarriedForward(it.built_by.clone(), it.as_of)));
+        .extend(extras.map(|it| Warning::CarriedForward(it.built_by.clone(), it.as_of)));
     Ok(())
 }

@@ -10,7 +10,7 @@ use sparse_index_core::{
 };
 use sparse_index_generation::{EventNames, PathsWriter};
 
-use crate::{BuildError, Built, Options, PathReport, Warning, aggregate::Step};
+use crate::{BuildError, Built, Options, PathReport, Warning, aggregate::Steps};
 
 pub(super) struct Tally<'a> {
     as_of: Day,
@@ -28,17 +28,14 @@ impl<'a> Tally<'a> {
         Tally { as_of, options, windows, path: Vec::new() }
     }
 
-    /// Drops the steps that are on no path.
-    pub fn add_user(&mut self, steps: &mut Vec<Step>) {
+    pub fn add_user(&mut self, steps: &Steps<'_, '_>) {
         let Tally { as_of, options, windows, path } = self;
-        steps.retain(|step| step.moment.is_some());
-        steps.sort_unstable();
         for (&days, window) in options.layers.path_windows.iter().zip(windows) {
             let (start, mut values) = (as_of.window_start(days), Values::default());
             path.clear();
-            for step in steps.iter().filter(|step| step.day >= start) {
+            for step in steps.list.iter().filter(|step| step.day >= start) {
                 path.push(step.event);
-                step.value.into_iter().for_each(|value| values += value.into());
+                steps.details(step).value.into_iter().for_each(|value| values += value.into());
             }
             if !path.is_empty() {
                 window.add_path(path, values);
@@ -56,7 +53,6 @@ pub(super) struct Sink<'a> {
     /// The last tenant, of which the next part may have more.
     pending: Option<(&'a str, Vec<PathTally>)>,
     reports: Vec<PathReport>,
-    has_any_value: bool,
     shortened_tenants: u64,
     /// The length, the window and the tenant of the paths that were cut the shortest.
     shortest: Option<(usize, u16, &'a str)>,
@@ -70,7 +66,6 @@ impl<'a> Sink<'a> {
             options,
             pending: None,
             reports: options.layers.path_windows.iter().map(report).collect(),
-            has_any_value: false,
             shortened_tenants: 0,
             shortest: None,
         }
@@ -110,9 +105,7 @@ impl<'a> Sink<'a> {
             days,
             length,
         });
-        let lacks_values = self.options.has_values() && !self.has_any_value;
-        let warnings = shortened.into_iter().chain(lacks_values.then_some(Warning::NoValues));
-        built.input.warnings.extend(warnings);
+        built.input.warnings.extend(shortened);
         (built.manifest.paths, built.paths) = (paths, self.reports);
         Ok(totals)
     }
@@ -123,7 +116,6 @@ impl<'a> Sink<'a> {
         for (window, report) in windows.iter().zip(&mut self.reports) {
             for row @ (kind, _, group) in window.rows() {
                 rows.push((report.days, row));
-                self.has_any_value |= group.values.count > 0;
                 if kind != Kind::Set {
                     report.paths += 1;
                     report.users += group.users;

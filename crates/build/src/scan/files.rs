@@ -29,10 +29,13 @@ impl<'a> SharedFiles<'a> {
         SharedFiles { reader, files, next_file: AtomicUsize::new(0) }
     }
 
-    /// The chunks for one thread.
-    pub fn chunks(&self) -> impl Iterator<Item = Result<Chunk<'a>, Error>> {
-        let own = iter::from_fn(|| self.files.get(self.next_file.fetch_add(1, Ordering::Relaxed)));
-        own.chain(&self.files).flat_map(|file| iter::from_fn(|| self.next_chunk(file).transpose()))
+    /// The chunks for one thread, each with the position of its file.
+    pub fn chunks(&self) -> impl Iterator<Item = (usize, Result<Chunk<'a>, Error>)> {
+        let all = 0..self.files.len();
+        let own = iter::repeat_with(|| self.next_file.fetch_add(1, Ordering::Relaxed));
+        own.take_while(|&at| at < self.files.len()).chain(all).flat_map(move |at| {
+            iter::from_fn(move || Some((at, self.next_chunk(&self.files[at]).transpose()?)))
+        })
     }
 
     fn next_chunk(&self, file: &Mutex<State<'a>>) -> Result<Option<Chunk<'a>>, Error> {

@@ -21,13 +21,14 @@ use sparse_index_ingest::{Findings, InputFile, Skips};
 use worker::{Counts, Worker};
 
 use crate::{
-    BuildError, InputReport, Options, Progress, Warning, aggregate::RunStore, waiting::Waiting,
+    BuildError, InputReport, Options, Progress, Warning, aggregate::RunStore, sources::Sources,
+    waiting::Waiting,
 };
 
 /// Where a scan's runs go.
 pub(crate) struct Sorts {
     pub visits: RunStore,
-    /// Single events, for repeats and paths.
+    /// Single events, for timelines, repeats and paths.
     pub steps: Option<RunStore>,
 }
 
@@ -35,6 +36,9 @@ pub(crate) struct Scanned {
     pub report: InputReport,
     pub names: Names,
     pub waiting: Waiting,
+    pub sources: Sources,
+    /// Whether any single event has a time of day.
+    pub has_times: bool,
 }
 
 /// Reads all of `inputs` into `runs`, or only counts their rows if there is none.
@@ -52,20 +56,24 @@ pub(crate) fn scan(
         inputs.extend(base.waiting()?);
         last_day = last_day.max(base.manifest.summary.as_of);
     }
-    if !options.layers.path_windows.is_empty() {
-        // A lake's names sort by date. Newest first, old events are known to be on no path.
-        inputs.reverse();
-    }
     let (last_day, waiting) = (options.as_of.unwrap_or(last_day), Waiting::new(options, today));
     let reader = options.reader()?;
+    let (sources, properties) = match options.writes_timelines() {
+        true if runs.is_none() => (Sources::default(), options.rows.properties()),
+        true => {
+            let until = waiting.until.map_or(last_day, |_| Day(i32::MAX));
+            (Sources::read(&inputs, options, until)?, options.rows.properties())
+        }
+        false => (Sources::default(), Vec::new()),
+    };
     let (files, names, has_failed) =
-        (SharedFiles::new(&inputs, &reader), Names::new(), AtomicBool::new(false));
+        (SharedFiles::new(&inputs, &reader), Names::new(&properties), AtomicBool::new(false));
     let work = || {
         let mut worker = Worker::new(options, &names, runs, &waiting, last_day);
-        for chunk in files.chunks().take_while(|_| !has_failed.load(Ordering::Relaxed)) {
+        for (file, chunk) in files.chunks().take_while(|_| !has_failed.load(Ordering::Relaxed)) {
             let chunk = chunk?;
             for batch in chunk.batches {
-                worker.add(batch?)?;
+                worker.add(batch?, sources.intake(file))?;
             }
             progress(Progress::Read(chunk.bytes));
         }
@@ -93,10 +101,11 @@ pub(crate) fn scan(
     }
     drop(files);
     let Findings { columns, warnings } = reader.finish(options.base.is_some())?;
-    let warnings = warnings.into_iter().map(Warning::OfInput).collect();
+    let warnings = warnings.into_iter().map(Warning::OfInput).chain(sources.warning()).collect();
+    let has_times = counts.iter().any(|own| own.has_times);
     let mut report = InputReport { files: inputs.len(), columns, warnings, ..Default::default() };
     sum_up(&mut report, counts, options, last_day);
-    Ok(Scanned { report, names, waiting })
+    Ok(Scanned { report, names, waiting, sources, has_times })
 }
 
 /// Threads fail in any order; people expect to hear of the first bad row.

@@ -1,4 +1,4 @@
-//! Numbers for tenants and event names, shared by all threads.
+//! Numbers for tenants, event names and the values of properties, shared by all threads.
 
 use std::sync::{Arc, Mutex};
 
@@ -10,6 +10,7 @@ use sparse_index_core::lock;
 use sparse_index_ingest::{
     Role, Rules,
     cells::{Cell, Flaw, IdColumn, each, id_text},
+    quote,
 };
 
 use crate::BuildError;
@@ -17,24 +18,44 @@ use crate::BuildError;
 /// Past these, the column is almost surely the wrong one, and memory would grow with the rows.
 const MAX_TENANTS: usize = 5_000_000;
 const MAX_EVENT_NAMES: usize = 2_000_000;
+const MAX_PROPERTY_VALUES: usize = 2_000_000;
 
 pub(crate) struct Names {
     pub tenants: Interner,
     pub events: Interner,
+    pub properties: Vec<Interner>,
 }
 
 impl Names {
-    pub fn new() -> Names {
+    pub fn new(properties: &[&str]) -> Names {
         let interner = |what, limit, flag| Interner { what, limit, flag, table: Mutex::default() };
+        let of_property = |name: &&str| {
+            let values =
+                interner(format!("values of {}", quote(name)), MAX_PROPERTY_VALUES, "--property");
+            // So that no value is 0, both as an id and as a rank.
+            values.intern("");
+            values
+        };
         Names {
-            tenants: interner("tenants", MAX_TENANTS, "--tenant-column"),
-            events: interner("event names", MAX_EVENT_NAMES, "--event-column"),
+            tenants: interner("tenants".to_owned(), MAX_TENANTS, "--tenant-column"),
+            events: interner("event names".to_owned(), MAX_EVENT_NAMES, "--event-column"),
+            properties: properties.iter().map(of_property).collect(),
         }
+    }
+
+    pub fn check_limits(&self) -> Result<(), BuildError> {
+        let mut all = [&self.tenants, &self.events].into_iter().chain(&self.properties);
+        all.try_for_each(|&Interner { ref what, limit, flag, ref table }| {
+            match lock(table).names.len() <= limit {
+                true => Ok(()),
+                false => Err(BuildError::TooManyNames { what: what.clone(), limit, flag }),
+            }
+        })
     }
 }
 
 pub(crate) struct Interner {
-    what: &'static str,
+    what: String,
     limit: usize,
     flag: &'static str,
     table: Mutex<Table>,
@@ -60,12 +81,6 @@ impl Interner {
 
     pub fn len(&self) -> usize {
         lock(&self.table).names.len()
-    }
-
-    pub fn check_limit(&self) -> Result<(), BuildError> {
-        let &Interner { what, limit, flag, .. } = self;
-        let is_within = self.len() <= limit;
-        if is_within { Ok(()) } else { Err(BuildError::TooManyNames { what, limit, flag }) }
     }
 
     /// The given ids with their names, in order of name.

@@ -1,54 +1,67 @@
-//! One thread's single events, which it keeps only if the build has repeats or paths.
+//! One thread's single events, which it keeps only if the build has more than sets.
 
 use std::ops::RangeInclusive;
 
-use arrow_schema::ArrowError;
-use sparse_index_core::Day;
+use jiff::tz::TimeZone;
+use sparse_index_core::{Day, layers::timelines::format::Details};
 use sparse_index_ingest::{Batch, Role, cells};
 
-use super::decoded::Decoded;
+use super::{Names, decoded::Decoded};
 use crate::{
-    Options,
-    aggregate::{Step, StepTable},
+    BuildError,
+    aggregate::{RunStore, StepTable},
 };
 
-/// Adds the rows of a batch that may turn out to be within `horizon`.
-pub(super) fn gather(
-    table: &mut StepTable,
-    batch: &Batch<'_>,
-    decoded: &Decoded<'_>,
-    horizon: RangeInclusive<Day>,
-    options: &Options,
-) -> Result<(), ArrowError> {
-    let longest = options.layers.path_windows.last().copied().unwrap_or(0);
-    let paths_from = Day(horizon.start().0 + i32::from(options.horizon_days - longest));
-    let is_on_path = |day| longest > 0 && day >= paths_from;
-    let moments = match decoded.days.iter().flatten().any(|&day| is_on_path(day)) {
-        true => cells::moments(&batch.columns[Role::Time], batch.rules)?,
-        false => Vec::new(),
-    };
-    for row in 0..decoded.days.len() {
-        let Some((tenant, user, event, day)) =
-            decoded.row(row).filter(|it| horizon.contains(&it.3))
-        else {
-            continue;
-        };
-        if is_on_path(day) {
-            let (order, value) = (decoded.order(row), decoded.value(row));
-            table.add(
-                tenant,
-                user,
-                Step {
-                    moment: moments.get(row).and_then(|moment| moment.ok()),
-                    order,
-                    event,
-                    day,
-                    value,
-                },
-            );
-        } else if options.layers.has_repeats() {
-            table.add(tenant, user, Step { moment: None, order: None, event, day, value: None });
-        }
+const MICROS_PER_DAY: i64 = 86_400_000_000;
+
+pub(super) struct SingleEvents<'a> {
+    table: StepTable,
+    runs: &'a RunStore,
+    names: &'a Names,
+    zone: &'a TimeZone,
+    /// Whether any has a time of day.
+    pub has_times: bool,
+    /// The last time that turned out to be a date alone.
+    midnight: i64,
+}
+
+impl<'a> SingleEvents<'a> {
+    pub fn new(runs: &'a RunStore, names: &'a Names, zone: &'a TimeZone) -> SingleEvents<'a> {
+        let table = StepTable::new(names.properties.len());
+        SingleEvents { table, runs, names, zone, has_times: false, midnight: 0 }
     }
-    Ok(())
+
+    /// Adds the rows of a batch that are on these `days`.
+    pub fn add(
+        &mut self,
+        batch: &Batch<'_>,
+        decoded: &Decoded<'_>,
+        days: RangeInclusive<Day>,
+    ) -> Result<(), BuildError> {
+        let moments = cells::moments(&batch.columns[Role::Time], batch.rules);
+        let mut details = Details::default();
+        for (row, moment) in moments.map_err(batch.unusable(Role::Time))?.into_iter().enumerate() {
+            if let (Some((tenant, user, event, day)), Ok(moment)) = (decoded.row(row), moment)
+                && days.contains(&day)
+            {
+                self.has_times = self.has_times || !self.is_a_date_alone(moment, day);
+                decoded.details(row, &mut details);
+                self.table.add((tenant, user), (event, day, moment), &details);
+            }
+        }
+        if self.table.is_full() { self.flush() } else { Ok(()) }
+    }
+
+    pub fn flush(&mut self) -> Result<(), BuildError> {
+        self.table.drain_into(self.runs, &self.names.tenants).map_err(BuildError::Write)
+    }
+
+    /// Many tools write a date as its midnight, in the index's zone or in UTC.
+    fn is_a_date_alone(&mut self, moment: i64, day: Day) -> bool {
+        let start = || Some(self.zone.to_timestamp(day.date()?.into()).ok()?.as_microsecond());
+        let is_midnight =
+            moment == self.midnight || moment % MICROS_PER_DAY == 0 || start() == Some(moment);
+        self.midnight = moment;
+        is_midnight
+    }
 }

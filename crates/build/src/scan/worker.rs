@@ -4,10 +4,11 @@ use foldhash::HashMap;
 use sparse_index_core::Day;
 use sparse_index_ingest::{Batch, Role, Skips, cells};
 
-use super::{Names, Sorts, decoded::Decoded, names::NameCache, steps};
+use super::{Names, Sorts, decoded::Decoded, names::NameCache, steps::SingleEvents};
 use crate::{
     BuildError, Options,
-    aggregate::{Events, RunStore, StepTable, VisitTable},
+    aggregate::{Events, VisitTable},
+    sources::Intake,
     waiting::Waiting,
 };
 
@@ -16,6 +17,7 @@ pub(super) struct Counts {
     pub skips: Skips,
     /// Which of these are outside the horizon is known only when the newest day is.
     pub rows_by_day: HashMap<Day, u64>,
+    pub has_times: bool,
 }
 
 pub(super) struct Worker<'a> {
@@ -25,8 +27,9 @@ pub(super) struct Worker<'a> {
     waiting: &'a Waiting,
     tenants: NameCache<'a>,
     events: NameCache<'a>,
+    properties: Vec<NameCache<'a>>,
     visits: VisitTable,
-    steps: Option<(StepTable, &'a RunStore)>,
+    steps: Option<SingleEvents<'a>>,
     /// A later event must stay out, or it would hide the user's earlier one of the same name.
     last_day: Day,
     /// An earlier event is outside the horizon, whatever else the input has.
@@ -49,8 +52,14 @@ impl<'a> Worker<'a> {
             waiting,
             tenants: NameCache::new(&names.tenants, Role::Tenant),
             events: NameCache::new(&names.events, Role::Event),
+            properties: (0..)
+                .zip(&names.properties)
+                .map(|(at, it)| NameCache::new(it, Role::Property(at)))
+                .collect(),
             visits: VisitTable::new(),
-            steps: runs.and_then(|runs| runs.steps.as_ref()).map(|runs| (StepTable::new(), runs)),
+            steps: runs
+                .and_then(|runs| runs.steps.as_ref())
+                .map(|runs| SingleEvents::new(runs, names, &options.timezone)),
             last_day,
             first_day: options
                 .as_of
@@ -59,14 +68,19 @@ impl<'a> Worker<'a> {
                 rows_read: 0,
                 skips: Skips::new(options.skip_bad_rows),
                 rows_by_day: HashMap::default(),
+                has_times: false,
             },
         }
     }
 
-    pub fn add(&mut self, batch: Batch<'_>) -> Result<(), BuildError> {
+    pub fn add(&mut self, batch: Batch<'_>, intake: Intake) -> Result<(), BuildError> {
         let roles = [Role::Tenant, Role::Event, Role::Time, Role::Value, Role::Order];
         let [tenants, events, times, values, orders] = roles.map(|role| &batch.columns[role]);
         let rules = batch.rules;
+        let properties =
+            (0..u8::MAX).map(Role::Property).zip(&mut self.properties).map(|(role, cache)| {
+                cache.ids(&batch.columns[role], rules).map_err(batch.unusable(role))
+            });
         let decoded = Decoded {
             tenants: self.tenants.ids(tenants, rules).map_err(batch.unusable(Role::Tenant))?,
             users: batch.ids(Role::User)?,
@@ -74,24 +88,27 @@ impl<'a> Worker<'a> {
             days: cells::days(times, rules).map_err(batch.unusable(Role::Time))?,
             values: cells::values(values, rules).map_err(batch.unusable(Role::Value))?,
             orders: cells::orders(orders, rules).map_err(batch.unusable(Role::Order))?,
+            ids: cells::identities(&batch)?,
+            properties: properties.collect::<Result<_, _>>()?,
         }
         .checked();
-        self.names.tenants.check_limit()?;
-        self.names.events.check_limit()?;
+        self.names.check_limits()?;
 
         self.counts.rows_read += times.len() as u64;
         let (mut streak, mut later) = ((Day(0), 0), Vec::new());
         let mut current = Events::with_capacity(times.len());
         for row in 0..times.len() {
             let Some((tenant, user, event, day)) = decoded.row(row) else {
-                self.counts.skips.add_row(&batch, row, decoded.flaws(row))?;
+                self.counts.skips.add_row(&batch, row, &decoded.flaws(row))?;
                 continue;
             };
             if day != streak.0 {
                 self.count_streak(std::mem::replace(&mut streak, (day, 0)));
             }
             streak.1 += 1;
-            if self.runs.is_some() && (self.first_day..=self.last_day).contains(&day) {
+            if self.runs.is_some()
+                && (self.first_day.max(intake.sets_from)..=self.last_day).contains(&day)
+            {
                 current.push(tenant, user, event, day);
             } else if day > self.last_day {
                 later.push((row, day));
@@ -102,13 +119,10 @@ impl<'a> Worker<'a> {
             self.waiting.add(&batch, &later)?;
         }
         self.count_streak(streak);
-        if let Some((table, runs)) = &mut self.steps {
-            let horizon = self.first_day..=self.last_day;
-            steps::gather(table, &batch, &decoded, horizon, self.options)
-                .map_err(batch.unusable(Role::Time))?;
-            if table.is_full() {
-                table.drain_into(runs, &self.names.tenants).map_err(BuildError::Write)?;
-            }
+        if let Some(steps) = &mut self.steps {
+            // Timelines keep the waiting events too, whole, and no window reaches those yet.
+            let last_day = self.waiting.until.map_or(self.last_day, |it| it.max(self.last_day));
+            steps.add(&batch, &decoded, self.first_day.max(intake.steps_from)..=last_day)?;
         }
         self.counts.rows_read += self.counts.skips.add_rest(batch)?;
         if self.visits.is_full() { self.flush() } else { Ok(()) }
@@ -116,8 +130,9 @@ impl<'a> Worker<'a> {
 
     pub fn finish(mut self) -> Result<Counts, BuildError> {
         self.flush()?;
-        if let Some((table, runs)) = &mut self.steps {
-            table.drain_into(runs, &self.names.tenants).map_err(BuildError::Write)?;
+        if let Some(steps) = &mut self.steps {
+            steps.flush()?;
+            self.counts.has_times = steps.has_times;
         }
         Ok(self.counts)
     }

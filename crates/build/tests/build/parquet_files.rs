@@ -196,6 +196,7 @@ fn a_bad_cell_is_numbered_across_row_groups() {
 #[derive(Default)]
 pub struct InMemory {
     content: Bytes,
+    tag: String,
     bytes_read: AtomicU64,
 }
 
@@ -203,6 +204,10 @@ impl RemoteObject for InMemory {
     fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
         self.bytes_read.fetch_add(range.end - range.start, Ordering::Relaxed);
         Ok(self.content.slice(range.start as usize..range.end as usize))
+    }
+
+    fn tag(&self) -> Option<&str> {
+        Some(&self.tag)
     }
 }
 
@@ -222,4 +227,16 @@ fn a_remote_file_is_read_once_and_only_where_needed() {
 
     let text = "user_id,event,dt\n".to_owned() + &"u,View,2026-06-30\n".repeat(1_000);
     assert_eq!(build_remote(text.into()), (vec!["t|u|View|2026-06-30".to_owned()], 1.0));
+}
+
+#[test]
+fn remote_files_with_one_content_count_once_whatever_their_tags() {
+    let inputs = [("a", "u"), ("b", "u"), ("c", "v")].map(|(tag, user)| {
+        let content = Bytes::from(format!("{HEADER}t,{user},View,2026-06-30\n"));
+        let bytes = content.len() as u64;
+        let object = InMemory { content, tag: tag.into(), ..InMemory::default() };
+        InputFile::remote(format!("s3://lake/{tag}"), bytes, Arc::new(object))
+    });
+    let summary = build_inputs(&inputs, &Options::default()).unwrap().built.manifest.summary;
+    assert_eq!(summary.timelines.unwrap().totals.rows, 2);
 }

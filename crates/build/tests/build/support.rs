@@ -1,7 +1,9 @@
 use std::{
+    cell::RefCell,
     collections::BTreeMap,
     fs::{self, File},
     path::Path,
+    sync::Arc,
 };
 
 use arrow_array::{ArrayRef, RecordBatch, cast::AsArray, types::Date32Type};
@@ -27,7 +29,12 @@ pub type State = (String, String, String, Day);
 
 pub struct Generation {
     pub built: Built,
-    folder: TempDir,
+    folder: Arc<TempDir>,
+}
+
+thread_local! {
+    /// The folders of the generations that a test has added to, whose files later ones may share.
+    static BASES: RefCell<BTreeMap<GenerationId, Arc<TempDir>>> = RefCell::default();
 }
 
 impl Generation {
@@ -37,8 +44,10 @@ impl Generation {
 
     /// The options that add to it.
     pub fn options(&self) -> Options {
-        let folder = self.path().to_owned();
-        let read = move |path: &str| Ok(fs::read(folder.join(path))?.into());
+        let id = self.built.manifest.summary.generation.clone();
+        BASES.with_borrow_mut(|bases| bases.insert(id, self.folder.clone()));
+        let bases = BASES.with_borrow(Clone::clone);
+        let read = move |home: &_, path: &str| Ok(fs::read(bases[home].path().join(path))?.into());
         Base::new(self.built.manifest.clone(), read).options().unwrap()
     }
 
@@ -114,8 +123,9 @@ pub fn folder_of(files: &[(&str, impl AsRef<[u8]>)]) -> TempDir {
 }
 
 pub fn build_inputs(inputs: &[InputFile], options: &Options) -> Result<Generation, BuildError> {
-    let folder = tempfile::tempdir().unwrap();
-    let generation = GenerationId::new(NOW.parse().unwrap(), 0);
+    let folder = Arc::new(tempfile::tempdir().unwrap());
+    let earlier = options.base.as_ref().map_or(0, |_| BASES.with_borrow(BTreeMap::len));
+    let generation = GenerationId::new(NOW.parse().unwrap(), earlier as u32);
     Ok(Generation { built: build(inputs, options, generation, folder.path(), &|_| {})?, folder })
 }
 

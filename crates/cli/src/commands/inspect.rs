@@ -122,12 +122,15 @@ impl Window<'_> {
         let start = summary.as_of.window_start(days);
         let everyone = index.select(&Predicate::EVERYONE, start);
         let all_events = everyone.events(start);
-        let events =
-            all_events.iter().take(limit).map(|&(event, users)| EventUsers { event, users });
-        let (sets, total_sets) = everyone.sets(start, limit);
-        let sets = sets
+        let events = all_events
             .iter()
-            .map(|&(set, users)| SetUsers { events: index.rows().names(set).collect(), users });
+            .take(limit)
+            .map(|&(event, users)| EventUsers { event, users: users.into() });
+        let (sets, total_sets) = everyone.sets(start, limit);
+        let sets = sets.iter().map(|&(set, users)| SetUsers {
+            events: index.rows().names(set).collect(),
+            users: users.into(),
+        });
         let (events, sets): (Vec<_>, Vec<_>) = (events.collect(), sets.collect());
         if as_json {
             let report = json!({"index": summary, "tenants": [listed], "days": days, "events": events, "sets": sets});
@@ -142,13 +145,13 @@ impl Window<'_> {
         print_table(
             ["event", "users"],
             1,
-            events.iter().map(|it| [it.event.to_owned(), number(it.users)]),
+            events.iter().map(|it| [it.event.to_owned(), number(it.users.users)]),
         )?;
         print_rest(all_events.len(), events.len(), "events")?;
         print_table(
             ["event set", "users"],
             1,
-            sets.iter().map(|it| [it.events.join(" + "), number(it.users)]),
+            sets.iter().map(|it| [it.events.join(" + "), number(it.users.users)]),
         )?;
         print_rest(total_sets, sets.len(), "sets")
     }

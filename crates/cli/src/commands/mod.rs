@@ -3,13 +3,12 @@
 pub mod activate;
 mod asking;
 pub mod build;
-pub mod count;
 pub mod demo;
 pub mod inspect;
 #[cfg(feature = "partitions")]
 pub mod partitions;
-pub mod paths;
 pub mod query;
+pub mod questions;
 #[cfg(feature = "aws")]
 pub mod redrive;
 pub mod serve;

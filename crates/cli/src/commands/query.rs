@@ -32,7 +32,7 @@ pub async fn run(Args { index, file }: Args) -> Result<()> {
     let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
     let (mut requests, mut errors) = (0, 0);
     while let Some(batch) = next_batch(&mut input).context("could not read the requests")? {
-        errors += batch.answer_lines(&batch.fetch(&reader).await?, print_json_lines)?;
+        errors += batch.answer_lines::<anyhow::Error>(&reader, print_json_lines).await?;
         requests += batch.len();
     }
     if errors > 0 {

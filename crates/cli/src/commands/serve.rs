@@ -28,6 +28,9 @@ pub struct Args {
     listen: String,
     #[command(flatten)]
     limits: server::ClientLimits,
+    /// Answer `users`, the one request that shows users' ids
+    #[arg(long)]
+    allow_user_ids: bool,
     /// Take events at POST /v1/ingest, and count them at once
     #[arg(long, requires = "index")]
     live: bool,
@@ -76,8 +79,14 @@ pub async fn run(args: Args) -> Result<()> {
                 warn(error_chain(&error));
             }
             let scope = Box::new(|_: &_| Scope::Everything);
-            Api { reader, max_response_bytes: MAX_RESPONSE_BYTES, scope, ingest }
-                .into_router(document)
+            Api {
+                reader,
+                max_response_bytes: MAX_RESPONSE_BYTES,
+                scope,
+                allows_user_ids: args.allow_user_ids,
+                ingest,
+            }
+            .into_router(document)
         }
         None => Router::new().fallback(async || {
             Failure(QueryError::NotBuilt(

@@ -221,7 +221,7 @@ fn what_a_later_release_stored_is_not_rewritten_without_it() {
         format!("index/generations/{}/{FILE_NAME}", workspace.names_in("index/generations")[0]);
     let manifest = fs::read_to_string(workspace.path(&path)).unwrap();
     workspace.write(&path, manifest.replace("\"totals\": {", "\"totals\": {\"visits\": 7,"));
-    workspace.run("build events.csv --out index --incremental").fails(1, "\"totals.visits\"");
+    workspace.run("build events.csv --out index --incremental").fails(1, "totals.visits\"");
     workspace.write(&path, manifest.replace("\"first_user\": \"1\"", "\"first_user\": \"2\""));
     workspace.run("build events.csv --out index --incremental").fails(1, "checksum");
     workspace.write(&path, manifest);

@@ -14,3 +14,4 @@ mod remembering;
 mod server;
 mod serving;
 mod support;
+mod timelines;

@@ -7,12 +7,16 @@ mod planner;
 pub mod repeats;
 pub mod sets;
 mod table;
+pub mod timelines;
 
 use std::{ops::Deref, sync::Arc};
 
 use paths::PathIndex;
 pub use planner::{Plan, Planned, Span, plan};
+use schemars::JsonSchema;
+use serde::Serialize;
 pub use table::{EachTenant, InTable, LayerFile, PackError, Packed, PackedTenant};
+use timelines::{Directory, Wanted};
 
 use crate::{
     GenerationId, TenantIndex,
@@ -21,7 +25,8 @@ use crate::{
 };
 
 /// A kind of index data.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Layer {
     /// Which events each user did.
     Sets,
@@ -29,25 +34,28 @@ pub enum Layer {
     Repeats,
     /// In which order they did them, and their values.
     Paths,
+    /// Each event.
+    Timelines,
 }
 
 impl Layer {
     /// Cheapest first. Loads go in this order too, and their checkpoints count on it.
-    pub const ALL: [Layer; 3] = [Layer::Sets, Layer::Repeats, Layer::Paths];
-
-    /// Those that are loaded into the index tables. Any other is read from its files.
-    pub fn in_tables() -> impl Iterator<Item = (Layer, &'static dyn InTable)> {
-        Layer::ALL.into_iter().filter_map(|layer| Some((layer, layer.module().in_table()?)))
-    }
+    pub const ALL: [Layer; 4] = [Layer::Sets, Layer::Repeats, Layer::Paths, Layer::Timelines];
 
     /// Its part of a cache of so many bytes. The sets keep a third, so nothing pushes them out.
     pub fn cache_share(self, summary: &Summary, bytes: u64) -> u64 {
         let others = Layer::ALL.iter().filter(|it| it.span(summary).is_some()).count() as u64 - 1;
+        let blocks = if summary.timelines.is_some() { Layer::blocks_share(bytes) } else { 0 };
         match self {
             Layer::Sets if others == 0 => bytes,
             Layer::Sets => bytes / 3,
-            _ => bytes / 3 * 2 / others.max(1),
+            _ => (bytes / 3 * 2).saturating_sub(blocks) / others.max(1),
         }
+    }
+
+    /// The part of that cache for the blocks of files, which outlive a generation.
+    pub fn blocks_share(bytes: u64) -> u64 {
+        bytes / 2
     }
 
     fn module(self) -> &'static dyn Module {
@@ -55,6 +63,7 @@ impl Layer {
             Layer::Sets => &sets::Sets,
             Layer::Repeats => &repeats::Repeats,
             Layer::Paths => &paths::Paths,
+            Layer::Timelines => &timelines::Timelines,
         }
     }
 }
@@ -68,8 +77,8 @@ impl Deref for Layer {
 }
 
 /// What each layer says of itself.
-pub trait Module: Sync {
-    /// Its files in a generation.
+pub trait Module: InTable {
+    /// The files of a generation that are loaded into the index tables.
     fn files<'m>(&self, manifest: &'m Manifest) -> &'m [DataFile];
 
     /// The days that it covers, or `None` if the generation was built without it.
@@ -80,17 +89,29 @@ pub trait Module: Sync {
         None
     }
 
-    /// Whether adding an event twice changes nothing. Only then is it kept current by incremental
-    /// builds and the stream; otherwise it stays as the last full build left it.
+    /// Whether adding an event twice changes nothing. Only then is it kept current by folds
+    /// and the stream.
     fn takes_new_events(&self) -> bool {
         false
     }
 
-    /// How it is kept in the index tables, if it is.
-    fn in_table(&self) -> Option<&dyn InTable>;
-
     /// How it would answer, or why this generation cannot. `None` for another layer's question.
     fn plan<'s>(&self, request: &Request, summary: &'s Summary) -> Option<Planned<'s>>;
+
+    /// Whether a tenant with these parts gets an exact answer, so that no fallback is needed.
+    fn is_certain(&self, _: &Request, _: Span<'_>, _: &[(Part, &Loaded)]) -> bool {
+        true
+    }
+
+    /// What it must read from files, given the tenant's parts.
+    fn blocks<'a>(
+        &self,
+        _: &'a Request,
+        _: &'a Summary,
+        _: &[(Part, &'a Loaded)],
+    ) -> Result<Wanted<'a>, QueryError> {
+        Ok(Wanted::default())
+    }
 
     /// Answers from the parts that its plan named.
     fn answer<'a>(&self, asked: &Asked<'a, '_>) -> Result<Vec<WindowResult<'a>>, QueryError>;
@@ -120,6 +141,8 @@ pub enum Loaded {
     Rows(Arc<TenantIndex>),
     /// Of paths.
     Paths(Arc<PathIndex>),
+    /// Of timelines.
+    Directory(Arc<Directory>),
 }
 
 impl Loaded {
@@ -128,6 +151,7 @@ impl Loaded {
         match self {
             Loaded::Rows(index) => index.memory_bytes(),
             Loaded::Paths(index) => index.memory_bytes(),
+            Loaded::Directory(directory) => directory.memory_bytes(),
         }
     }
 
@@ -137,6 +161,10 @@ impl Loaded {
 
     fn paths(&self) -> Option<&PathIndex> {
         if let Loaded::Paths(index) = self { Some(index) } else { None }
+    }
+
+    fn directory(&self) -> Option<&Directory> {
+        if let Loaded::Directory(directory) = self { Some(directory) } else { None }
     }
 }
 

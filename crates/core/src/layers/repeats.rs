@@ -18,7 +18,7 @@ use crate::{
         packing::{put_rows, put_sets, take, take_rows, take_sets},
         slices,
     },
-    query::{Asked, Figures, QueryError, Question, Request, WindowResult},
+    query::{Asked, Figures, QueryError, Question, Request, Users, Window, WindowResult},
 };
 
 /// What a label adds to its event's name.
@@ -53,15 +53,11 @@ impl Module for Repeats {
         Some(("Repeats", format!("up to {times} times, as of {as_of}")))
     }
 
-    fn in_table(&self) -> Option<&dyn InTable> {
-        Some(self)
-    }
-
     fn plan<'s>(&self, request: &Request, summary: &'s Summary) -> Option<Planned<'s>> {
-        if !sets::is_about_sets(&request.question) {
+        if !sets::is_about_sets(request, self.span(summary).map_or(summary.as_of, |it| it.as_of)) {
             return None;
         }
-        let plan = |span| Plan { layer: Layer::Repeats, span, parts: vec![PART] };
+        let plan = |span| Plan::new(Layer::Repeats, span, vec![PART]);
         require_counted(request, summary).map(|()| self.span(summary).map(plan)).transpose()
     }
 
@@ -71,13 +67,13 @@ impl Module for Repeats {
             asked.part(PART).and_then(Loaded::rows).map_or(&NO_USERS, |it| it);
         let audience =
             sets::select(asked, index, |name, times| index.event_id(&label(name, times)))?;
-        asked.each_window(sets::steps_per_window(asked, index), |_, from| {
+        asked.each_window(sets::steps_per_window(asked, index), |Window { from, .. }| {
             Ok(match asked.request.question {
                 Question::Events => {
                     let plain = |(label, users)| Some((plain_event(label)?, users));
                     sets::of_events(asked, audience.events(from).into_iter().filter_map(plain))?
                 }
-                Question::Sets { limit } => {
+                Question::Sets => {
                     let mut plain = BTreeMap::<Vec<&str>, u64>::new();
                     for (set, users) in audience.sets(from, usize::MAX).0 {
                         let events = index.rows().names(set).map_while(plain_event);
@@ -85,9 +81,9 @@ impl Module for Repeats {
                     }
                     let (total_sets, mut plain) = (plain.len(), Vec::from_iter(plain));
                     plain.sort_by_key(|&(_, users)| Reverse(users));
-                    sets::of_sets(asked, plain.into_iter().take(limit), total_sets)?
+                    sets::of_sets(asked, plain.into_iter().take(asked.request.limit), total_sets)?
                 }
-                _ => Figures::Count { users: audience.count(from) },
+                _ => Figures::Count(Users::exactly(audience.count(from))),
             })
         })
     }
@@ -139,7 +135,7 @@ pub(super) fn require_counted(request: &Request, summary: &Summary) -> Result<()
     }
     Err(QueryError::NotBuilt(format!(
         "this index counts an event up to {counted} time(s), so `at_least` cannot be {times}; \
-         lower it, or build with a higher --count-up-to"
+         lower it, or build with timelines or a higher --count-up-to"
     )))
 }
 

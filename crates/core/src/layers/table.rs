@@ -1,4 +1,4 @@
-//! What a layer says of itself if it is kept in the index tables.
+//! What a layer keeps in the index tables.
 
 use std::{collections::BTreeMap, error::Error};
 
@@ -46,6 +46,9 @@ pub type EachTenant<'a, T> = &'a mut dyn FnMut(String, T) -> Result<(), PackErro
 
 /// The ways to decode a file, which keep Parquet out of this crate.
 pub trait LayerFile {
+    /// Its content, if this crate knows its format.
+    fn bytes(&self) -> &[u8];
+
     /// Hands over each tenant's index rows.
     fn rows(&self, each: EachTenant<'_, TenantRows>) -> Result<(), PackError>;
 

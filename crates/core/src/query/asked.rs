@@ -2,10 +2,12 @@
 
 use std::{cell::Cell, collections::HashSet};
 
-use super::{Budget, Figures, QueryError, Request, WindowResult, limits::MAX_RESPONSE_NAME_BYTES};
+use super::{
+    Budget, Figures, QueryError, Request, Window, WindowResult, limits::MAX_RESPONSE_NAME_BYTES,
+};
 use crate::{
     Day, EventId, Predicate, TenantIndex,
-    layers::{Loaded, Part},
+    layers::{Loaded, Part, timelines::Blocks},
     manifest::Summary,
 };
 
@@ -21,8 +23,12 @@ pub struct Asked<'a, 'w> {
     pub(crate) work: &'w Budget,
     /// Those of the plan that the tenant has.
     pub(super) parts: Vec<(Part, &'a Loaded)>,
-    pub(super) windows: Vec<u16>,
-    pub(super) through: Day,
+    /// What was read from files.
+    pub(crate) blocks: &'a Blocks,
+    /// One for each result.
+    pub(crate) windows: Vec<Window>,
+    /// Why a figure may be uncertain, if the layer knows.
+    pub(crate) doubt: Cell<Option<&'static str>>,
     pub(super) name_bytes: Cell<usize>,
     /// Set once a layer has found every name in the filters, to spare a second search.
     pub(super) filters_are_known: Cell<bool>,
@@ -35,7 +41,7 @@ impl<'a> Asked<'a, '_> {
 
     /// The first day of the longest window.
     pub(crate) fn earliest(&self) -> Day {
-        self.through.window_start(self.windows.iter().copied().max().unwrap_or(1))
+        self.windows.iter().map(|window| window.from).min().unwrap_or(self.summary.as_of)
     }
 
     /// The request's filters. `id_of` is given each event as it is stored, and a number of times.
@@ -48,17 +54,16 @@ impl<'a> Asked<'a, '_> {
         })
     }
 
-    /// The result of each window. `figures` is given its length and first day, and takes `steps`.
+    /// The result of each window. `figures` takes `steps`.
     pub(crate) fn each_window(
         &self,
         steps: usize,
-        figures: impl Fn(u16, Day) -> Result<Figures<'a>, QueryError>,
+        figures: impl Fn(Window) -> Result<Figures<'a>, QueryError>,
     ) -> Result<Vec<WindowResult<'a>>, QueryError> {
         let mut results = Vec::with_capacity(self.windows.len());
-        for &days in &self.windows {
+        for &window in &self.windows {
             self.work.spend(STEPS_PER_RESULT + steps)?;
-            let (from, through) = (self.through.window_start(days), self.through);
-            results.push(WindowResult { days, from, through, figures: figures(days, from)? });
+            results.push(WindowResult::new(window, figures(window)?));
         }
         Ok(results)
     }

@@ -19,11 +19,24 @@ pub enum QueryError {
         limit: usize,
     },
     /// The answer would be too large to send.
-    #[error("the response is too large; ask for fewer requests, windows or sets at a time")]
+    #[error("the response is too large; ask for fewer requests, windows or groups at a time")]
     ResponseTooLarge,
     /// The answer would take too long.
     #[error("the request takes too much work; ask for fewer requests, windows or terms at a time")]
     TooMuchWork,
+    /// The answer would take too much memory.
+    #[error(
+        "the request needs more than the {} MB of timelines that one may hold; ask for fewer days, \
+         events or requests at a time, or give the server more memory",
+        .0 / 1_000_000
+    )]
+    TooMuchMemory(u64),
+    /// The operator has not turned `users` on.
+    #[error(
+        "this server lists no user ids; start it with --allow-user-ids, or deploy it with \
+         allowUserIds"
+    )]
+    UserIdsOff,
     /// The client stalled, or the server has no room for its body just now.
     #[error("the body was not received: {0}; send it again")]
     NotReceived(String),
@@ -66,6 +79,9 @@ pub enum QueryError {
     /// The active table does not hold what was loaded into it.
     #[error("the index is damaged: {0}; `sparse-index activate` with its generation reloads it")]
     Damaged(#[from] Damage),
+    /// A file of timelines is not what the build wrote.
+    #[error("the index is damaged: {0}; build it again in full, or roll back")]
+    DamagedFile(String),
     /// Storage failed.
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -90,14 +106,14 @@ impl QueryError {
             QueryError::PastHorizon { .. } => (400, "window_past_horizon"),
             QueryError::NotBuilt(_) => (400, "not_built"),
             QueryError::ResponseTooLarge => (400, "response_too_large"),
-            QueryError::TooMuchWork => (400, "too_much_work"),
-            QueryError::Forbidden => (403, "forbidden"),
+            QueryError::TooMuchWork | QueryError::TooMuchMemory(_) => (400, "too_much_work"),
+            QueryError::Forbidden | QueryError::UserIdsOff => (403, "forbidden"),
             QueryError::NotFound => (404, "not_found"),
             QueryError::MethodNotAllowed => (405, "method_not_allowed"),
             QueryError::NotReceived(_) => (408, "body_not_received"),
             QueryError::GenerationMismatch { .. } => (409, "generation_mismatch"),
             QueryError::TooLarge { .. } => (413, "request_too_large"),
-            QueryError::Damaged(_) => (500, "index_damaged"),
+            QueryError::Damaged(_) | QueryError::DamagedFile(_) => (500, "index_damaged"),
             QueryError::NoIndex => (503, "no_index"),
             QueryError::Store(_) => (503, "store_unavailable"),
         }

@@ -1,14 +1,15 @@
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt::Display};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    QueryError,
+    Properties, QueryError, Window,
+    fields::Name,
     limits::{MAX_WHERE_DEPTH, MAX_WHERE_TERMS},
-    request::Name,
 };
-use crate::{EventId, EventSet, Predicate};
+use crate::{Day, EventId, EventSet, Predicate};
 
 /// Which users count, by event name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,8 +18,8 @@ pub enum Condition {
     Any(Vec<String>),
     /// They did all of these.
     All(Vec<String>),
-    /// They did this at least so many times, which is more than once.
-    Repeated(String, u64),
+    /// They did one event so often, or on other days or with other properties.
+    Term(Box<Term>),
     /// Every part holds.
     And(Vec<Condition>),
     /// Some part holds.
@@ -27,9 +28,57 @@ pub enum Condition {
     Not(Box<Condition>),
 }
 
+/// One event, and how a user must have done it.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline)]
+pub struct Term {
+    #[serde(deserialize_with = "text_of_name")]
+    #[schemars(with = "Name")]
+    pub(crate) event: String,
+    #[serde(default = "once")]
+    #[schemars(range(min = 1))]
+    pub(crate) at_least: u64,
+    /// The length of its own window.
+    #[schemars(range(min = 1))]
+    days: Option<u32>,
+    /// The first day of its own window, in place of `days`. By default, the result's.
+    #[serde(alias = "since")]
+    from: Option<Day>,
+    /// The last day of its own window. By default, the result's.
+    through: Option<Day>,
+    /// In place of the request's and the group's.
+    pub(crate) properties: Option<Properties>,
+}
+
+fn text_of_name<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Name::deserialize(deserializer).map(|Name(name)| name)
+}
+
+fn once() -> u64 {
+    1
+}
+
+impl Term {
+    /// Whether it may see other events than the request does.
+    pub(crate) fn has_own_events(&self) -> bool {
+        self.days.is_some() || self.from.or(self.through).is_some() || self.properties.is_some()
+    }
+
+    /// Its days, in the result for `window`.
+    pub(crate) fn window(&self, window: Window, horizon: Window) -> Result<Window, QueryError> {
+        let through = self.through.unwrap_or(window.through);
+        let from = match self.days {
+            Some(days) => i64::from(through.0) + 1 - i64::from(days),
+            None => self.from.unwrap_or(window.from).0.into(),
+        };
+        horizon.reaching(from, through.min(horizon.through))
+    }
+}
+
 impl Condition {
     /// Joins the four filters of a request, all of which must hold.
-    pub fn from_filters(
+    pub(super) fn from_filters(
         any: Option<Vec<String>>,
         all: Vec<String>,
         none: Vec<String>,
@@ -43,7 +92,7 @@ impl Condition {
     }
 
     /// Reads the JSON of a `where`.
-    pub fn parse_where(json: &str) -> Result<Condition, QueryError> {
+    pub(super) fn parse_where(json: &str) -> Result<Condition, QueryError> {
         let value = serde_json::from_str(json).map_err(|error| {
             QueryError::Invalid(format!(
                 "`where` must be JSON, nested at most {MAX_WHERE_DEPTH} levels deep: {error}"
@@ -56,7 +105,7 @@ impl Condition {
     pub(crate) fn most_times(&self) -> u64 {
         match self {
             Condition::Any(_) | Condition::All(_) => 1,
-            Condition::Repeated(_, times) => *times,
+            Condition::Term(term) => term.at_least,
             Condition::And(parts) | Condition::Or(parts) => {
                 parts.iter().map(Condition::most_times).max().unwrap_or(1)
             }
@@ -64,10 +113,27 @@ impl Condition {
         }
     }
 
+    /// Whether it has a [`Term`] that passes `test`.
+    pub(crate) fn any_term(&self, test: &impl Fn(&Term) -> bool) -> bool {
+        match self {
+            Condition::Any(_) | Condition::All(_) => false,
+            Condition::Term(term) => test(term),
+            Condition::And(parts) | Condition::Or(parts) => {
+                parts.iter().any(|it| it.any_term(test))
+            }
+            Condition::Not(part) => part.any_term(test),
+        }
+    }
+
+    /// Whether the request has no filters.
+    pub(crate) fn is_empty(&self) -> bool {
+        matches!(self, Condition::And(parts) if parts.is_empty())
+    }
+
     pub(super) fn for_each_name<'a>(&'a self, each: &mut impl FnMut(&'a str)) {
         match self {
             Condition::Any(names) | Condition::All(names) => names.iter().for_each(|it| each(it)),
-            Condition::Repeated(name, _) => each(name),
+            Condition::Term(term) => each(&term.event),
             Condition::And(parts) | Condition::Or(parts) => {
                 parts.iter().for_each(|part| part.for_each_name(each));
             }
@@ -85,8 +151,8 @@ impl Condition {
                 let known: Option<EventSet> = names.iter().map(|name| id_of(name, 1)).collect();
                 known.map_or(Predicate::NO_ONE, Predicate::All)
             }
-            Condition::Repeated(name, times) => {
-                let id = u8::try_from(*times).ok().and_then(|times| id_of(name, times));
+            Condition::Term(term) => {
+                let id = u8::try_from(term.at_least).ok().and_then(|it| id_of(&term.event, it));
                 Predicate::Any(id.into_iter().collect())
             }
             Condition::And(parts) => {
@@ -121,7 +187,7 @@ impl JsonSchema for Condition {
                 object("and", json!({"and": parts})),
                 object("or", json!({"or": parts})),
                 object("not", json!({"not": part})),
-                object("event", json!({"event": name, "at_least": {"type": "integer", "minimum": 1}})),
+                schemas.subschema_for::<Term>(),
             ],
         })
     }
@@ -133,7 +199,7 @@ fn term(value: Value, depth: usize, terms: &mut usize) -> Result<Condition, Quer
     QueryError::at_most(depth, MAX_WHERE_DEPTH, "the nesting of `where`")?;
     let Value::Object(object) = value else { return Ok(Condition::Any(vec![name(value)?])) };
     if object.contains_key("event") {
-        return repeated_event(object);
+        return one_event(object);
     }
     let mut inner = |part| term(part, depth + 1, terms);
     let mut entries = object.into_iter();
@@ -160,13 +226,22 @@ fn name(name: Value) -> Result<String, QueryError> {
     }
 }
 
-fn repeated_event(mut object: Map<String, Value>) -> Result<Condition, QueryError> {
-    let at_least = object.remove("at_least").map_or(Some(1), |times| times.as_u64());
-    match (object.remove("event").filter(|_| object.is_empty()), at_least) {
-        (Some(event), Some(1)) => Ok(Condition::Any(vec![name(event)?])),
-        (Some(event), Some(times @ 2..)) => Ok(Condition::Repeated(name(event)?, times)),
-        _ => Err(malformed()),
-    }
+fn one_event(object: Map<String, Value>) -> Result<Condition, QueryError> {
+    let invalid =
+        |cause: &dyn Display| QueryError::Invalid(format!("in a term of `where`, {cause}"));
+    let term = Term::deserialize(Value::Object(object)).map_err(|error| invalid(&error))?;
+    let problem = match term {
+        Term { at_least: 0, .. } | Term { days: Some(0), .. } => "`at_least` and `days` start at 1",
+        Term { days: Some(_), from: Some(_), .. } => "give `days` or `from`, not both",
+        Term { from: Some(from), through: Some(through), .. } if from > through => {
+            "`from` is after `through`; swap the two"
+        }
+        Term { at_least: 1, .. } if !term.has_own_events() => {
+            return Ok(Condition::Any(vec![term.event]));
+        }
+        _ => return Ok(Condition::Term(Box::new(term))),
+    };
+    Err(invalid(&problem))
 }
 
 fn malformed() -> QueryError {

@@ -3,6 +3,8 @@
 mod asked;
 mod budget;
 mod error;
+mod fields;
+mod figures;
 mod filter;
 pub mod limits;
 mod question;
@@ -10,12 +12,22 @@ mod request;
 mod response;
 mod snapshot;
 mod suggest;
+mod window;
 
 pub use asked::Asked;
 pub use budget::Budget;
 pub use error::{Damage, ErrorObject, QueryError};
-pub use filter::Condition;
-pub use question::{Op, Question};
-pub use request::{DEFAULT_LIMIT, Request, Windows, parse_object};
-pub use response::{EventUsers, Figures, Response, SetUsers, StepUsers, Users, WindowResult};
+pub(crate) use fields::{MICROS_PER_DAY, MICROS_PER_SECOND};
+pub use fields::{Properties, Step, Within};
+pub(crate) use figures::above;
+pub use figures::{
+    Credited, EventUsers, Figures, Listed, SetUsers, StepUsers, SumBounds, TimesUsers, Users,
+    ValueFigures, ValueUsers,
+};
+pub use filter::{Condition, Term};
+pub use question::{Attribution, Funnel, Op, Question, Retention};
+pub(crate) use question::{Model, Ties};
+pub use request::{DEFAULT_LIMIT, Request, parse_object};
+pub use response::{Group, Response, WindowResult};
 pub use snapshot::{Fetched, Fresh, Snapshot, require_generation};
+pub use window::{Dates, Every, Start, Window};

@@ -48,7 +48,9 @@ impl<'a> IdColumn<'a> {
             _ => (cast(column, &DataType::Utf8View)?.as_string_view().clone(), Flaw::NotText),
         };
         let mut ids = IdColumn { source: column, text, flaw, role, rules };
-        if rules.settings.merge_similar_names && role != Role::Time {
+        if rules.settings.merge_similar_names
+            && matches!(role, Role::Tenant | Role::User | Role::Event)
+        {
             ids.merge_similar();
         }
         Ok(ids)
@@ -91,7 +93,7 @@ impl<'a> IdColumn<'a> {
 /// What a cell of text means.
 #[inline(always)]
 pub fn id_text<'t>(text: &'t str, role: Role, rules: &Rules) -> Cell<&'t str> {
-    let is_an_id = matches!(role, Role::Tenant | Role::User);
+    let is_an_id = !matches!(role, Role::Event | Role::Time);
     match text {
         text if rules.is_null(text) => Err(Flaw::Null),
         text if text.len() > MAX_NAME_BYTES => Err(Flaw::TooLong),

@@ -77,7 +77,7 @@ impl<'a> Header<'a> {
                 }
             }
             let is_doubled = mismatch.doubled.iter().any(|&at| wanted.slots[at].role == role);
-            if spellings.is_empty() && wanted.of_role(role) != 0 && !is_doubled {
+            if wanted.lacks(role, layout.chosen) && !is_doubled {
                 mismatch.missing.push(role);
             }
             names[role] = spellings.join(" or ");

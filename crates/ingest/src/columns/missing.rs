@@ -34,13 +34,14 @@ impl Mismatch {
         let missing = self.missing.iter().map(|&role| {
             let names = Vec::from_iter(wanted.paths(wanted.of_role(role)).map(quote)).join(", ");
             let or_none = if role == Role::Tenant { " or --no-tenant" } else { "" };
-            format!("no {role} column ({names}): pass --{role}-column{or_none}")
+            format!("no {role} column ({names}): pass {}{or_none}", role.flag())
         });
         let doubled = self.doubled.iter().map(|&at| {
             let (role, name) = (wanted.slots[at].role, quote(&wanted.slots[at].path));
             format!(
                 "the {role} column {name} is doubled: rename one, or pass the exact spelling of one \
-                 to --{role}-column"
+                 to {}",
+                role.flag()
             )
         });
         let has_preset = wanted.slots.iter().any(|slot| slot.origin == Origin::Preset);
@@ -88,7 +89,8 @@ fn likeness(name: &str, role: Role, wanted: &Wanted) -> u8 {
         Role::Time => &["time", "tstamp", "date", "created", "occurred"],
         Role::Value => &["value", "price", "revenue", "amount", "total"],
         Role::Order => &["seq", "order", "index"],
-        Role::Further(_) => &[],
+        Role::Id => &["uuid", "insert", "message"],
+        Role::Property(_) => &[],
     };
     let name = String::from_iter(letters(name));
     let is_near = |path: &str| {

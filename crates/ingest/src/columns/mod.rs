@@ -9,12 +9,11 @@ pub(crate) use header::{Header, Layout, Place};
 pub(crate) use keys::{Child, Keys, is_exactly};
 pub(crate) use missing::Mismatch;
 use serde::Serialize;
+use sparse_index_core::limits::MAX_PROPERTIES;
 
 use crate::{ByRole, Error, Role, Settings, quote};
 
 const MAX_COLUMNS_PER_ROLE: usize = 8;
-/// With those of the other roles, each has a bit in [`Slots`].
-const MAX_FURTHER_COLUMNS: usize = 16;
 const MAX_PATH_PARTS: usize = 10;
 
 /// The columns that a file is read by, as it spells them. Fallbacks are joined by "or".
@@ -34,6 +33,9 @@ pub struct ChosenColumns {
     /// The order's, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub order: Option<String>,
+    /// That of each event's own id, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
 }
 
 /// For each role, what people are told that its column is called. It is empty if there is none.
@@ -41,10 +43,11 @@ pub(crate) type Names = ByRole<String>;
 
 impl From<Names> for ChosenColumns {
     fn from(names: Names) -> ChosenColumns {
-        let [tenant, user, event, time, value, order] = Role::FIXED.map(|role| names[role].clone());
-        let [tenant, value, order] =
-            [tenant, value, order].map(|name| (!name.is_empty()).then_some(name));
-        ChosenColumns { tenant, user, event, time, value, order }
+        let [tenant, user, event, time, value, order, id] =
+            Role::FIXED.map(|role| names[role].clone());
+        let [tenant, value, order, id] =
+            [tenant, value, order, id].map(|name| (!name.is_empty()).then_some(name));
+        ChosenColumns { tenant, user, event, time, value, order, id }
     }
 }
 
@@ -93,22 +96,28 @@ pub(crate) struct Wanted {
 
 impl Wanted {
     pub fn new(settings: &Settings) -> Result<Wanted, Error> {
-        if settings.further.len() > MAX_FURTHER_COLUMNS {
-            return Err(Error::Options(format!(
-                "give at most {MAX_FURTHER_COLUMNS} further columns"
-            )));
+        let properties = settings.properties();
+        if properties.len() > MAX_PROPERTIES {
+            return Err(Error::Options(format!("give --property at most {MAX_PROPERTIES} names")));
+        }
+        if properties.contains(&"") {
+            return Err(Error::Options("--property takes COLUMN or NAME=COLUMN".to_owned()));
         }
         let mut slots = Vec::new();
-        for role in ByRole::new(settings.further.len(), drop).roles() {
-            let given = Vec::from_iter(settings.columns(role).iter().map(String::as_str));
+        for role in ByRole::new(properties.len(), drop).roles() {
+            let given = settings.columns(role);
             check(role, &given)?;
             let (paths, origin) = match settings.preset {
                 _ if role == Role::Tenant && settings.has_no_tenant() => continue,
+                _ if role == Role::Id && settings.skips_details => continue,
                 _ if !given.is_empty() => (&given[..], Origin::Given),
                 Some(preset) => (preset.columns(role), Origin::Preset),
                 None => (role.usual_names(), Origin::Usual),
             };
             slots.extend(paths.iter().map(|&path| Slot { path: path.to_owned(), role, origin }));
+        }
+        if slots.len() > Slots::BITS as usize {
+            return Err(Error::Options(format!("name at most {} columns in all", Slots::BITS)));
         }
         Ok(Wanted::of(slots))
     }
@@ -117,8 +126,11 @@ impl Wanted {
         let such_that = |test: &dyn Fn(&Slot) -> bool| -> Slots {
             (0..).zip(&slots).filter(|(_, slot)| test(slot)).map(|(at, _)| 1 << at).sum()
         };
-        let further = slots.iter().filter(|slot| matches!(slot.role, Role::Further(_))).count();
-        let by_role = ByRole::new(further, |role| such_that(&|slot| slot.role == role));
+        let properties = match slots.last() {
+            Some(&Slot { role: Role::Property(last), .. }) => usize::from(last) + 1,
+            _ => 0,
+        };
+        let by_role = ByRole::new(properties, |role| such_that(&|slot| slot.role == role));
         let usual = such_that(&|slot| slot.origin == Origin::Usual);
         Wanted { keys: Keys::to(slots.iter().map(|slot| &*slot.path)), slots, by_role, usual }
     }
@@ -145,7 +157,9 @@ impl Wanted {
 
     /// Whether a role needs a column, and has none among the `chosen` slots.
     pub fn lacks(&self, role: Role, chosen: Slots) -> bool {
-        self.of_role(role) != 0 && chosen & self.of_role(role) == 0
+        // An export is whole without its ids.
+        let is_optional = |at: usize| role == Role::Id && self.slots[at].origin == Origin::Preset;
+        chosen & self.of_role(role) == 0 && !each_slot(self.of_role(role)).all(is_optional)
     }
 
     /// The paths of some slots.
@@ -162,7 +176,7 @@ fn check(role: Role, paths: &[&str]) -> Result<(), Error> {
         }
         None => return Ok(()),
     };
-    Err(Error::Options(format!("--{role}-column {problem}")))
+    Err(Error::Options(format!("{} {problem}", role.flag())))
 }
 
 /// A name without its letter case, spaces and underscores, which do not tell columns apart.

@@ -92,19 +92,20 @@ impl Export {
         Ok(Some(Export { time, files: files.collect::<Result<_, Error>>()? }))
     }
 
-    /// Its data files, to be read by `mapping`. The value and order columns are paths in an item.
+    /// Its data files, to be read by `mapping`. The other columns are paths in an item.
     pub fn into_inputs(
         self,
         mapping: Mapping,
         settings: &Settings,
     ) -> Result<Vec<InputFile>, Error> {
-        let path = |names: &[String]| match names {
+        let path = |names: Vec<&str>| match names[..] {
             [] => Ok(None),
-            [only] => ItemPath::try_from(only.clone()).map(Some),
+            [only] => ItemPath::try_from(only.to_owned()).map(Some),
             _ => Err("a DynamoDB export takes one path for each column option".to_owned()),
         };
         let mut details = Vec::new();
-        for role in ByRole::new(settings.further.len(), drop).roles().skip(Role::NEEDED.len()) {
+        for role in ByRole::new(settings.properties().len(), drop).roles().skip(Role::NEEDED.len())
+        {
             details
                 .extend(path(settings.columns(role)).map_err(Error::Options)?.map(|it| (role, it)));
         }

@@ -8,7 +8,7 @@ mod find;
 use std::{
     fmt,
     fs::File,
-    io::{self, Read},
+    io::{self, BufReader, Read},
     ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
@@ -21,6 +21,7 @@ pub(crate) use find::is_bookkeeping;
 pub use find::{find_local, select_remote};
 use jiff::Timestamp;
 use sparse_index_core::hive;
+use xxhash_rust::xxh3::Xxh3;
 
 use crate::{Error, read::Form};
 
@@ -31,6 +32,11 @@ const REMOTE_READS: Range<u64> = 4 << 10..8 << 20;
 pub trait RemoteObject: Send + Sync {
     /// Reads exactly this range, blocking.
     fn read(&self, range: Range<u64>) -> io::Result<Bytes>;
+
+    /// Its store's hash of it. Equal tags mean equal content, but not the reverse.
+    fn tag(&self) -> Option<&str> {
+        None
+    }
 }
 
 impl RemoteObject for Bytes {
@@ -78,6 +84,26 @@ impl InputFile {
     /// Its size.
     pub fn bytes(&self) -> u64 {
         self.bytes
+    }
+
+    /// Two files that share one have the same rows in the same places, whatever their names. Events
+    /// that an index stored itself have none. A file with a tag is read only if it `has_a_likeness`.
+    pub fn checksums(&self, has_a_likeness: bool) -> Result<Vec<u128>, Error> {
+        if let Some(Form::Event { .. }) = self.form {
+            return Ok(Vec::new());
+        }
+        let checksum = |content: &mut dyn Read| {
+            let mut hash = Xxh3::new();
+            for (name, value) in self.hive_columns() {
+                hash.update(format!("{name}={value}/").as_bytes());
+            }
+            io::copy(&mut BufReader::with_capacity(1 << 20, content), &mut hash)?;
+            io::Result::Ok(hash.digest128())
+        };
+        let tag = if let Source::Remote(object) = &self.source { object.tag() } else { None };
+        let of_tag = tag.map(|tag| checksum(&mut tag.as_bytes()));
+        let of_content = (tag.is_none() || has_a_likeness).then(|| checksum(&mut self.stream()?));
+        of_tag.into_iter().chain(of_content).map(|it| it.map_err(|it| self.error(it))).collect()
     }
 
     /// The `name=value` folders on its path. A null value is empty.

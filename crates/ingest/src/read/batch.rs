@@ -39,7 +39,7 @@ impl Batch<'_> {
         move |cause| {
             let name = quote(self.name(role));
             let problem =
-                format!("column {name} cannot be the {role} ({cause}); pass --{role}-column");
+                format!("column {name} cannot be the {role} ({cause}); pass {}", role.flag());
             Error::of_file(&self.file, problem)
         }
     }
@@ -88,7 +88,7 @@ pub(super) struct TextBatch<'a> {
 impl<'a> TextBatch<'a> {
     pub fn new(rules: &'a Rules, file: Arc<str>) -> TextBatch<'a> {
         let is_needed = |role| role == Role::Tenant || rules.wanted.of_role(role) != 0;
-        let columns = ByRole::new(rules.settings.further.len(), |role| {
+        let columns = ByRole::new(rules.settings.properties().len(), |role| {
             is_needed(role).then(|| StringViewBuilder::with_capacity(USUAL_ROWS))
         });
         TextBatch {

@@ -56,8 +56,10 @@ enum Record {
 
 pub(super) fn open<'a>(reader: &'a Reader, form: Form, mut text: Text) -> Chunks<'a> {
     let settings = &reader.rules.settings;
-    let names = Arc::new(ByRole::new(settings.further.len(), |role| match (&form, role) {
-        (_, Role::Value | Role::Order | Role::Further(_)) => settings.columns(role).concat(),
+    let names = Arc::new(ByRole::new(settings.properties().len(), |role| match (&form, role) {
+        (_, Role::Value | Role::Order | Role::Id | Role::Property(_)) => {
+            settings.columns(role).concat()
+        }
         (Form::Item { rules, .. }, _) => rules.mapping.place(role).unwrap_or_default(),
         (Form::Event { .. }, _) => {
             ["tenant", "user_id", "event_name", "event_time"][role.position()].to_owned()
@@ -154,13 +156,13 @@ fn columns(events: &[Event], reader: &Reader) -> ByRole<ArrayRef> {
     let texts = |part: &dyn Fn(&Event) -> &str| -> ArrayRef {
         Arc::new(StringViewArray::from_iter_values(events.iter().map(part)))
     };
-    let times: ArrayRef = if !reader.orders_events {
+    let times: ArrayRef = if !reader.orders_events || events.iter().any(|it| it.moment.is_none()) {
         Arc::new(Date32Array::from_iter_values(events.iter().map(|it| calendar.day(it.raw.time).0)))
     } else {
         let micros = events.iter().map(|it| Some(it.moment?.micros(zone)));
         Arc::new(TimestampMicrosecondArray::from_iter(micros).with_timezone_utc())
     };
-    ByRole::new(reader.rules.settings.further.len(), |role| match role {
+    ByRole::new(reader.rules.settings.properties().len(), |role| match role {
         Role::Tenant => texts(&|it| &it.raw.tenant),
         Role::User => texts(&|it| &it.raw.user),
         Role::Event => texts(&|it| &it.raw.name),

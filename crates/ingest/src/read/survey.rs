@@ -165,13 +165,12 @@ impl Survey {
         let wanted = &rules.wanted;
         let mut unseen = wanted.slots.iter().zip(0..).filter(|&(slot, at)| {
             let has_siblings = self.chosen & wanted.of_role(slot.role) != 0;
-            slot.origin == Origin::Given && self.chosen & (1 << at) == 0 && has_siblings
+            let is_reported = !has_siblings && !matches!(slot.role, Role::Id | Role::Property(_));
+            slot.origin == Origin::Given && self.chosen & (1 << at) == 0 && !is_reported
         });
         if let Some((slot, _)) = unseen.next().filter(|_| !is_a_part) {
-            let (name, role) = (quote(&slot.path), slot.role);
-            return Err(Error::Options(format!(
-                "no row has the column {name}; check --{role}-column"
-            )));
+            let (name, flag) = (quote(&slot.path), slot.role.flag());
+            return Err(Error::Options(format!("no row has the column {name}; check {flag}")));
         }
         let empty = self.empty_files.first().map(|example| {
             format!(

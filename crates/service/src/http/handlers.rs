@@ -47,12 +47,14 @@ pub(super) async fn operation(
 
 async fn answer(api: &Api, parts: &Parts, op: Op, json: &[u8]) -> Result<Response> {
     let request = Request::parse(json, Some(op))?;
-    (api.scope)(parts).admit(&request)?;
+    api.admit(&(api.scope)(parts), &request)?;
     let snapshot = api.reader.fetch(&[&request]).await?;
     let body = match to_json(&snapshot, &request, &Budget::new(QUICK_STEPS)) {
         Err(QueryError::TooMuchWork) => {
             let snapshot = snapshot.into_owned();
-            Work::new().run(move |budget| to_json(&snapshot, &request, budget)).await
+            Work::new()
+                .answer(snapshot, move |snapshot, budget| to_json(snapshot, &request, budget))
+                .await
         }
         quick => quick,
     };
@@ -74,11 +76,13 @@ pub(super) async fn batch(State(api): State<Arc<Api>>, request: extract::Request
     let (parts, body) = request.into_parts();
     let body = read_body(&parts, body, MAX_REQUEST_BYTES).await?;
     let (work, scope, max_bytes) = (Work::new(), (api.scope)(&parts), api.max_response_bytes);
-    let batch = work.run(move |budget| parse_batch(&body, &scope, budget)).await?;
+    let own = api.clone();
+    let batch = work.run(move |budget| parse_batch(&body, &own, &scope, budget)).await?;
     let snapshot = batch.fetch(&api.reader).await?.into_owned();
-    let answer =
-        move |budget: &_| batch.to_json(&snapshot, max_bytes, budget).map_err(QueryError::invalid);
-    Ok(respond(&api, work.run(answer).await?)?)
+    let answer = work.answer(snapshot, move |snapshot, budget| {
+        batch.to_json(snapshot, max_bytes, budget).map_err(QueryError::invalid)
+    });
+    Ok(respond(&api, answer.await?)?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -90,14 +94,14 @@ pub(super) struct Entries<'a> {
     requests: Vec<&'a RawValue>,
 }
 
-fn parse_batch(body: &[u8], scope: &Scope, budget: &Budget) -> Result<Batch> {
+fn parse_batch(body: &[u8], api: &Api, scope: &Scope, budget: &Budget) -> Result<Batch> {
     let Entries { requests } = parse_object(body)?;
     QueryError::at_most(requests.len(), MAX_BATCH, "the number of requests in the batch")?;
     let mut batch = Batch::default();
     for request in requests {
         // Compiling a pattern can take milliseconds, so this too must stop when it is cancelled.
         budget.spend(request.get().len())?;
-        batch.push(request.get().as_bytes(), |request| scope.admit(request));
+        batch.push(request.get().as_bytes(), |request| api.admit(scope, request));
     }
     Ok(batch)
 }

@@ -18,12 +18,12 @@ pub use ingest::{Ingest, Ingested, Rejection};
 pub use openapi::OpenApi;
 use serde::Serialize;
 use serde_json::value::RawValue;
-use sparse_index_core::query::{Op, QueryError, Request};
+use sparse_index_core::query::{Op, QueryError, Question, Request};
 
 use crate::query::Reader;
 
 /// The route of each op, and what the OpenAPI document says that it does.
-const OPERATIONS: [(&str, Op, &str); 7] = [
+const OPERATIONS: [(&str, Op, &str); 12] = [
     ("/v1/count", Op::Count, "Count the users who pass the filters"),
     ("/v1/events", Op::Events, "Count them by event"),
     ("/v1/sets", Op::Sets, "Count them by event set"),
@@ -31,6 +31,11 @@ const OPERATIONS: [(&str, Op, &str); 7] = [
     ("/v1/next", Op::Next, "Count users by what they did straight after some events"),
     ("/v1/match", Op::Match, "Count the users whose events follow a pattern"),
     ("/v1/values", Op::Values, "Sum the values of some users"),
+    ("/v1/frequency", Op::Frequency, "Count users by how often they did some events"),
+    ("/v1/retention", Op::Retention, "Count the users of each period who came back in later ones"),
+    ("/v1/attribution", Op::Attribution, "Count the conversions that followed a touch"),
+    ("/v1/users", Op::Users, "List the ids of the users who pass the filters, if that is allowed"),
+    ("/v1/properties", Op::Properties, "List the properties, or the values of one"),
 ];
 
 /// The tenants that a caller may see.
@@ -42,17 +47,6 @@ pub enum Scope {
     Tenants(Vec<String>),
 }
 
-impl Scope {
-    fn admit(&self, request: &Request) -> Result<(), QueryError> {
-        match self {
-            Scope::Tenants(own) if !own.iter().any(|tenant| tenant == request.tenant()) => {
-                Err(QueryError::Forbidden)
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
 /// What the API needs from where it runs.
 pub struct Api {
     /// The index.
@@ -61,6 +55,8 @@ pub struct Api {
     pub max_response_bytes: usize,
     /// Decides what the caller of a request may see.
     pub scope: Box<dyn Fn(&Parts) -> Scope + Send + Sync>,
+    /// Whether callers may ask for `users`, the one answer that shows an id.
+    pub allows_user_ids: bool,
     /// Takes events, from any caller, where the server has a journal of its own.
     pub ingest: Option<Arc<dyn Ingest>>,
 }
@@ -85,6 +81,16 @@ pub fn paths() -> impl Iterator<Item = &'static str> {
 }
 
 impl Api {
+    fn admit(&self, scope: &Scope, request: &Request) -> Result<(), QueryError> {
+        match (scope, &request.question) {
+            (Scope::Tenants(own), _) if !own.iter().any(|tenant| tenant == request.tenant()) => {
+                Err(QueryError::Forbidden)
+            }
+            (_, Question::Users { .. }) if !self.allows_user_ids => Err(QueryError::UserIdsOff),
+            _ => Ok(()),
+        }
+    }
+
     /// Every route, with JSON errors for all else. `more` documents any that the caller will add.
     pub fn into_router(self, more: fn(&mut OpenApi)) -> Router {
         (routes(more).fold(Router::new(), |router, (path, methods)| router.route(path, methods)))
@@ -110,7 +116,7 @@ impl IntoResponse for Failure {
 }
 
 fn error_response(error: &QueryError, id: Option<&RawValue>) -> Response {
-    if matches!(error, QueryError::Store(_) | QueryError::Damaged(_)) {
+    if matches!(error, QueryError::Store(_) | QueryError::Damaged(_) | QueryError::DamagedFile(_)) {
         tracing::error!(cause = error.source().map(tracing::field::display), "{error}");
     }
     let status = StatusCode::from_u16(error.status_and_code().0);

@@ -6,7 +6,7 @@ use schemars::{
     transform::{RecursiveTransform, Transform},
 };
 use serde_json::{Map, Value, json};
-use sparse_index_core::query::{ErrorObject, Request, Response};
+use sparse_index_core::query::{ErrorObject, Op, Request, Response};
 
 use super::{
     Ingested, OPERATIONS,
@@ -77,8 +77,7 @@ impl OpenApi {
         for (path, op, summary) in OPERATIONS {
             self.post::<Request, Response<'_>>(path, summary);
             let (name, own) = op.fields();
-            let fields =
-                [&["tenant", "days", "since"], own, &["live", "generation", "id"]].concat();
+            let fields = [&Op::COMMON_FIELDS, own].concat();
             let get = self.add(path, "get", summary, response.clone());
             get["operationId"] = format!("get{}{}", name[..1].to_uppercase(), &name[1..]).into();
             get["parameters"] = fields.into_iter().map(query_string::parameter).collect();

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::{Map, Value, json};
-use sparse_index_core::query::QueryError;
+use sparse_index_core::query::{QueryError, Step};
 
 /// How a field is written in a URL.
 enum Kind {
@@ -13,7 +13,9 @@ enum Kind {
     Names,
     Number,
     Flag,
-    /// An event name, or the JSON of a `where`.
+    /// As [`Kind::Names`], but each may be the JSON of a step instead.
+    Steps,
+    /// JSON, or in `where` an event name.
     Filter,
     Date,
     Text,
@@ -23,11 +25,12 @@ impl Kind {
     fn of(field: &str) -> Kind {
         match field {
             "days" => Kind::Numbers,
-            "any" | "all" | "none" | "steps" | "prefix" => Kind::Names,
-            "limit" => Kind::Number,
-            "live" | "from_start" => Kind::Flag,
-            "where" => Kind::Filter,
-            "since" => Kind::Date,
+            "any" | "all" | "none" | "prefix" | "of" | "start" | "return" | "touch" => Kind::Names,
+            "steps" => Kind::Steps,
+            "limit" | "rolling" | "up_to" => Kind::Number,
+            "live" | "from_start" | "timing" | "first_time" => Kind::Flag,
+            "where" | "properties" => Kind::Filter,
+            "since" | "from" | "through" => Kind::Date,
             _ => Kind::Text,
         }
     }
@@ -38,7 +41,7 @@ pub(super) fn parameter(field: &str) -> Value {
     let kind = Kind::of(field);
     let schema = match kind {
         Kind::Numbers => json!({"type": "array", "items": {"type": "integer", "minimum": 1}}),
-        Kind::Names => json!({"type": "array", "items": {"type": "string"}}),
+        Kind::Names | Kind::Steps => json!({"type": "array", "items": {"type": "string"}}),
         Kind::Number => json!({"type": "integer", "minimum": 0}),
         Kind::Flag => json!({"type": "boolean"}),
         Kind::Date => json!({"type": "string", "format": "date"}),
@@ -53,9 +56,10 @@ pub(super) fn to_json(query: Option<&str>) -> Result<Vec<u8>, QueryError> {
         let value = match Kind::of(&key) {
             Kind::Numbers => text.split(',').map(|days| literal(days.trim().into())).collect(),
             Kind::Names => Value::Array(vec![text.into()]),
+            Kind::Steps => Value::Array(vec![Step::json_of(&text)]),
             Kind::Number | Kind::Flag => literal(text),
             Kind::Filter if text.starts_with(['{', '"']) => serde_json::from_str(&text)
-                .map_err(|error| QueryError::Invalid(format!("`where` is not JSON: {error}")))?,
+                .map_err(|error| QueryError::Invalid(format!("`{key}` is not JSON: {error}")))?,
             Kind::Filter | Kind::Date | Kind::Text => text.into(),
         };
         match (fields.get_mut(&*key), value) {

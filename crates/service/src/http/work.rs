@@ -1,14 +1,19 @@
 //! Keeps long answers off the threads that serve connections.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use sparse_index_core::{
     StoreError,
-    query::{Budget, QueryError, limits::MAX_STEPS_OF_WORK},
+    query::{Budget, QueryError, Snapshot, limits::MAX_STEPS_OF_WORK},
 };
+use tokio::sync::Semaphore;
 
 /// So much is done in place, as handing it to another thread would take longer.
 pub(super) const QUICK_STEPS: usize = 1_000_000;
+
+/// Long scans of timelines take turns, so that they leave the cores time for cheap counts.
+static SCANS: LazyLock<Semaphore> =
+    LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)));
 
 /// The work of one HTTP request. It ends when this is dropped, as when the client leaves.
 pub(super) struct Work(Arc<Budget>);
@@ -16,6 +21,16 @@ pub(super) struct Work(Arc<Budget>);
 impl Work {
     pub fn new() -> Work {
         Work(Arc::new(Budget::new(MAX_STEPS_OF_WORK)))
+    }
+
+    pub async fn answer(
+        &self,
+        snapshot: Snapshot<'static>,
+        task: impl FnOnce(&Snapshot<'_>, &Budget) -> Result<Vec<u8>, QueryError> + Send + 'static,
+    ) -> Result<Vec<u8>, QueryError> {
+        let _turn =
+            if snapshot.blocks.read.is_empty() { None } else { Some(SCANS.acquire().await) };
+        self.run(move |budget| task(&snapshot, budget)).await
     }
 
     pub async fn run<T: Send + 'static>(

@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 
 use serde_json::value::RawValue;
-use sparse_index_core::query::{Budget, QueryError, Request, Snapshot};
+use sparse_index_core::query::{Budget, QueryError, Request, Response, Snapshot};
 
 use super::Reader;
 
@@ -12,6 +12,7 @@ const MAX_MISFITS: usize = 8;
 const BYTES_PER_PRINT: usize = 256 << 10;
 
 type Entry = Result<Request, Rejected>;
+type Answered<'a> = Result<Result<Response<'a>, QueryError>, &'a Rejected>;
 
 /// Requests that are answered together, from one generation. A bad one fails alone.
 #[derive(Debug, Default)]
@@ -49,21 +50,32 @@ impl Batch {
     }
 
     /// Hands `print` one line for each request, some at a time, and says how many are errors.
-    pub fn answer_lines(
+    /// Requests that do not fit in memory together take turns, so a swap may come between them.
+    pub async fn answer_lines<E: From<QueryError> + From<io::Error>>(
         &self,
-        snapshot: &Snapshot<'_>,
+        reader: &Reader,
         mut print: impl FnMut(&[u8]) -> io::Result<()>,
-    ) -> io::Result<usize> {
+    ) -> Result<usize, E> {
         let (mut errors, mut lines, work) = (0, Vec::new(), &Budget::unlimited());
-        for entry in &self.entries {
-            errors += usize::from(!write_answer(entry, snapshot, work, &mut lines)?);
-            lines.push(b'\n');
-            if lines.len() >= BYTES_PER_PRINT {
-                print(&lines)?;
-                lines.clear();
+        let mut rest = &self.entries[..];
+        while !rest.is_empty() {
+            let snapshot = reader.fetch(&Vec::from_iter(rest.iter().flatten())).await?;
+            for (at, entry) in rest.iter().enumerate() {
+                let answered = answer(entry, &snapshot, work);
+                if at > 0 && matches!(answered, Ok(Err(QueryError::TooMuchMemory(_)))) {
+                    break;
+                }
+                errors += usize::from(!write_answer(entry, &answered, &mut lines)?);
+                lines.push(b'\n');
+                if lines.len() >= BYTES_PER_PRINT {
+                    print(&lines)?;
+                    lines.clear();
+                }
+                rest = &rest[1..];
             }
         }
-        print(&lines).map(|()| errors)
+        print(&lines)?;
+        Ok(errors)
     }
 
     /// The response to `POST /v1/batch`. A request whose answer does not fit in `max_bytes`, or in
@@ -83,7 +95,7 @@ impl Batch {
             let start = out.len();
             reserved -= error_bytes(entry);
             if misfits < MAX_MISFITS {
-                write_answer(entry, snapshot, work, &mut out)?;
+                write_answer(entry, &answer(entry, snapshot, work), &mut out)?;
             }
             if misfits >= MAX_MISFITS || out.len() + reserved > max_bytes {
                 misfits += 1;
@@ -103,18 +115,16 @@ fn id(entry: &Entry) -> Option<&RawValue> {
     id.as_deref()
 }
 
+fn answer<'a>(entry: &'a Entry, snapshot: &'a Snapshot<'_>, work: &Budget) -> Answered<'a> {
+    entry.as_ref().map(|request| snapshot.answer_within(request, work))
+}
+
 /// Writes the response or the error, and says whether it was a response.
-fn write_answer(
-    entry: &Entry,
-    snapshot: &Snapshot<'_>,
-    work: &Budget,
-    out: &mut impl Write,
-) -> io::Result<bool> {
-    let answered = entry.as_ref().map(|request| snapshot.answer_within(request, work));
-    match &answered {
+fn write_answer(entry: &Entry, answered: &Answered<'_>, out: &mut impl Write) -> io::Result<bool> {
+    match answered {
         Ok(Ok(response)) => serde_json::to_writer(out, response)?,
         Ok(Err(error)) | &Err(Rejected { error, .. }) => {
-            if let QueryError::Damaged(_) = error {
+            if let QueryError::Damaged(_) | QueryError::DamagedFile(_) = error {
                 tracing::error!("{error}");
             }
             serde_json::to_writer(out, &error.to_json(id(entry)))?;

@@ -39,7 +39,7 @@ impl MemoryBytes for Arc<LiveTenant> {
 pub(super) struct LiveView {
     pub items: EpochItems,
     pub zone: TimeZone,
-    tenants: ByteCache<Arc<LiveTenant>>,
+    tenants: ByteCache<String, Arc<LiveTenant>>,
 }
 
 impl LiveView {

@@ -2,6 +2,7 @@
 
 mod active;
 mod batch;
+mod files;
 mod list;
 mod live;
 mod reader;

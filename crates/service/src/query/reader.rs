@@ -8,16 +8,18 @@ use sparse_index_core::{
     GenerationId, StoreError,
     layers::{Part, plan},
     page::TenantSummary,
-    query::{QueryError, Request, Snapshot, require_generation},
+    query::{
+        QueryError, Request, Response, Snapshot, limits::MAX_TENANTS_PER_PAGE, require_generation,
+    },
 };
 use sparse_index_store::{
-    self as store, Clock, Control, Deltas, Tables,
+    self as store, Clock, Control, Deltas, Generations, Tables,
     control::Slot,
     live::{EpochItems, Liveness, NotLive},
 };
 use tokio::sync::Mutex;
 
-use super::{View, active::Active, live::LiveView};
+use super::{View, active::Active, files::Files, live::LiveView};
 use crate::Status;
 
 /// How often a read may take so long that its epoch could have closed meanwhile.
@@ -36,6 +38,7 @@ pub struct ReaderOptions {
 pub struct Reader {
     tables: Arc<dyn Tables>,
     control: Arc<dyn Control>,
+    files: Files,
     clock: Arc<dyn Clock>,
     options: ReaderOptions,
     deltas: Option<Arc<dyn Deltas>>,
@@ -46,6 +49,7 @@ pub struct Reader {
 impl Reader {
     /// Reads nothing until it is first asked.
     pub fn new(
+        generations: Arc<dyn Generations>,
         tables: Arc<dyn Tables>,
         control: Arc<dyn Control>,
         clock: Arc<dyn Clock>,
@@ -54,6 +58,7 @@ impl Reader {
         Reader {
             tables,
             control,
+            files: Files::new(generations, options.cache_bytes),
             clock,
             options,
             deltas: None,
@@ -65,6 +70,7 @@ impl Reader {
     /// Makes answers live where the index has a delta table. Half of the cache then goes to it.
     pub fn with_deltas(mut self, deltas: Option<Arc<dyn Deltas>>) -> Reader {
         self.options.cache_bytes /= 1 + u64::from(deltas.is_some());
+        self.files.shrink_cache(self.options.cache_bytes);
         Reader { deltas, ..self }
     }
 
@@ -82,9 +88,46 @@ impl Reader {
         self.read(tenants, &[], expected).await
     }
 
-    /// Brings into memory all that it takes to answer `requests`.
+    /// Brings into memory all that it takes to answer `requests`, or as many of the first as fit.
     pub async fn fetch<'t>(&self, requests: &[&'t Request]) -> Result<Snapshot<'t>, QueryError> {
         self.read(&[], requests, requests.iter().find_map(|it| it.generation.as_deref())).await
+    }
+
+    /// Hands `each` the answer for every tenant in order, without streamed events. It stays on one
+    /// generation even if another becomes active meanwhile.
+    pub async fn answer_all<E: From<QueryError>>(
+        &self,
+        request: &Request,
+        mut each: impl FnMut(&Response<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (view, mut after) = (self.view().await?, None);
+        let parts =
+            Vec::from_iter(plan(request, &view.slot().summary)?.all_parts().chain([Part::BASE]));
+        loop {
+            let listed = view.tenants().after(after.as_deref(), MAX_TENANTS_PER_PAGE).await?;
+            let of_tenant =
+                |it: TenantSummary| Request { tenant: Some(it.tenant), ..request.clone() };
+            let requests = Vec::from_iter(listed.into_iter().map(of_tenant));
+            let Some(last) = requests.last() else { return Ok(()) };
+            after = last.tenant.clone();
+            let wanted =
+                requests.iter().flat_map(|it| parts.iter().map(|&part| (it.tenant(), part)));
+            let mut snapshot =
+                view.snapshot(&Vec::from_iter(wanted)).await.map_err(QueryError::from)?;
+            for (at, request) in requests.iter().enumerate() {
+                match snapshot.answer(request) {
+                    Err(QueryError::TooMuchMemory(_)) => {}
+                    answered => {
+                        each(&answered?)?;
+                        continue;
+                    }
+                }
+                snapshot.blocks = Default::default();
+                let rest = Vec::from_iter(&requests[at..]);
+                self.files.add_to(&mut snapshot, &rest).await.map_err(QueryError::from)?;
+                each(&snapshot.answer(request)?)?;
+            }
+        }
     }
 
     /// Up to `limit` tenants after `after`, of `only` those given or else of all.
@@ -133,13 +176,14 @@ impl Reader {
         while slow_reads < SLOW_READS {
             let mut wanted = Vec::with_capacity(tenants.len() + requests.len());
             wanted.extend(tenants.iter().map(|&tenant| (tenant, Part::BASE)));
-            let mut live = Vec::new();
-            for request in requests {
+            let (mut live, mut of_other_layers) = (Vec::new(), Vec::new());
+            for &request in requests {
                 // One that has no plan fails alone, when it is answered.
                 let Ok(plan) = plan(request, &active.view.slot().summary) else { continue };
                 let tenant = request.tenant();
                 wanted.push((tenant, Part::BASE));
-                wanted.extend(plan.parts.iter().map(|&part| (tenant, part)));
+                wanted.extend(plan.all_parts().map(|part| (tenant, part)));
+                of_other_layers.extend(plan.all_parts().next().map(|_| request));
                 if self.deltas.is_some() && request.live && plan.layer.takes_new_events() {
                     live.push(tenant);
                 }
@@ -147,9 +191,19 @@ impl Reader {
             live.sort_unstable();
             live.dedup();
             let mut snapshot = active.view.snapshot(&wanted).await?;
-            if snapshot.parts.values().any(Result::is_err) && self.move_on(&mut active).await? {
+            snapshot.has_stream = self.deltas.is_some();
+            // A file that was pruned may show as any failure, since this may not list the bucket.
+            let read = match of_other_layers.is_empty() {
+                true => Ok(()),
+                false => self.files.add_to(&mut snapshot, &of_other_layers).await,
+            };
+            let has_failed = read.is_err()
+                || snapshot.parts.values().any(Result::is_err)
+                || snapshot.blocks.read.values().any(Result::is_err);
+            if has_failed && self.move_on(&mut active).await? {
                 continue;
             }
+            read?;
             if live.is_empty() || active.add_live(&mut snapshot, &live, &*self.clock).await? {
                 return Ok(snapshot);
             }

@@ -8,11 +8,11 @@ use std::{
 
 use foldhash::{HashMap, HashSet};
 use sparse_index_core::{
-    layers::{InTable, Layer, Loaded, Part, plan},
+    layers::{Layer, Loaded, Part},
     limits::MAX_NAME_BYTES,
     manifest::{Summary, Totals},
     page::{Page, PageKey},
-    query::{Damage, QueryError, Request, Response, Snapshot, limits::MAX_TENANTS_PER_PAGE},
+    query::{Damage, QueryError, Snapshot},
 };
 use sparse_index_store::{self as store, Tables, control::Slot};
 
@@ -34,9 +34,8 @@ pub struct View {
 /// One of the layers that the table holds.
 struct LoadedLayer {
     layer: Layer,
-    format: &'static dyn InTable,
     tenants: TenantList,
-    cache: ByteCache<Option<Loaded>>,
+    cache: ByteCache<String, Option<Loaded>>,
 }
 
 /// One part of a tenant, whose id is spelled as it is stored.
@@ -46,10 +45,9 @@ impl View {
     /// Reads `slot`, keeping up to `cache_bytes` in memory.
     pub fn new(slot: Slot, tables: Arc<dyn Tables>, cache_bytes: u64) -> View {
         let (summary, slot) = (Arc::new(slot.summary.clone()), Arc::new(slot));
-        let layers = Layer::in_tables().map(|(layer, format)| LoadedLayer {
+        let layers = Layer::ALL.into_iter().map(|layer| LoadedLayer {
             layer,
-            format,
-            tenants: TenantList::new(slot.clone(), layer, format.list_family(), tables.clone()),
+            tenants: TenantList::new(slot.clone(), layer, layer.list_family(), tables.clone()),
             cache: byte_cache(layer.cache_share(&summary, cache_bytes)),
         });
         View { layers: layers.collect(), summary, slot, tables, fetched: Arc::default() }
@@ -71,9 +69,7 @@ impl View {
         let (mut snapshot, mut uncached) = (Snapshot::new(self.summary.clone()), Vec::new());
         snapshot.parts.reserve(wanted.len());
         for &(tenant, part) in wanted {
-            let Some(layer) = self.layers.iter().find(|it| it.layer == part.layer) else {
-                continue;
-            };
+            let layer = &self.layers[part.layer as usize];
             snapshot.parts.entry((tenant.into(), part)).or_insert_with(|| {
                 let cached = layer.cache.get(&*cache_key(tenant, part));
                 // No build accepts a longer id, and no table a much longer key.
@@ -93,7 +89,7 @@ impl View {
         {
             let fetched = match pages {
                 Err(Damage::Missing(_)) if layer.tenants.lacks(&stored).await? => Ok(None),
-                pages => pages.and_then(|pages| Ok(Some(layer.format.open(&pages)?))),
+                pages => pages.and_then(|pages| Ok(Some(layer.layer.open(&pages)?))),
             };
             if let Ok(loaded) = &fetched {
                 layer.cache.insert(cache_key(tenant, part).into_owned(), loaded.clone());
@@ -101,31 +97,6 @@ impl View {
             snapshot.parts.insert((tenant.into(), part), fetched);
         }
         Ok(snapshot)
-    }
-
-    /// Hands `each` the answer for every tenant in order, without streamed events.
-    pub async fn answer_all<E: From<QueryError>>(
-        &self,
-        mut request: Request,
-        mut each: impl FnMut(&Response<'_>) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let mut parts = plan(&request, &self.summary)?.parts;
-        parts.push(Part::BASE);
-        request.tenant = None;
-        loop {
-            let listed =
-                self.tenants().after(request.tenant.as_deref(), MAX_TENANTS_PER_PAGE).await?;
-            if listed.is_empty() {
-                return Ok(());
-            }
-            let wanted = listed.iter().flat_map(|it| parts.iter().map(|&part| (&*it.tenant, part)));
-            let wanted = Vec::from_iter(wanted);
-            let snapshot = self.snapshot(&wanted).await.map_err(QueryError::from)?;
-            for listed in &listed {
-                request.tenant = Some(listed.tenant.clone());
-                each(&snapshot.answer(&request)?)?;
-            }
-        }
     }
 
     /// How many pages the tenant lists of all layers have.
@@ -142,11 +113,11 @@ impl View {
                 continue;
             }
             let listed = layer.tenants.page(number).await?;
-            for part in layer.format.parts(&self.summary) {
+            for part in layer.layer.parts(&self.summary) {
                 let wanted =
                     Vec::from_iter(listed.iter().map(|it| (layer, (&it.tenant).into(), part)));
                 for pages in self.read(&wanted).await? {
-                    totals += layer.format.totals(&pages?).map_err(Damage::from)?;
+                    totals += layer.layer.totals(&pages?).map_err(Damage::from)?;
                 }
             }
             totals.tenants = listed.len() as u64;
@@ -158,13 +129,13 @@ impl View {
     /// The pages of each part. A first page that is unreadable is left for opening to report.
     async fn read(&self, wanted: &[Wanted<'_>]) -> store::Result<Vec<Result<Vec<Page>, Damage>>> {
         let first_keys = |(layer, tenant, part): &Wanted<'_>| {
-            layer.format.first_keys(tenant, *part, &self.summary)
+            layer.layer.first_keys(tenant, *part, &self.summary)
         };
         let mut lists = Vec::from_iter(wanted.iter().map(first_keys));
         let mut pages = self.get(&lists.concat()).await?;
         let mut unread = Vec::new();
         for (keys, (layer, ..)) in lists.iter_mut().zip(wanted) {
-            let more = pages.get(&keys[0]).and_then(|first| layer.format.further_keys(first).ok());
+            let more = pages.get(&keys[0]).and_then(|first| layer.layer.further_keys(first).ok());
             unread.extend(more.iter().flatten().cloned());
             keys.extend(more.into_iter().flatten());
         }

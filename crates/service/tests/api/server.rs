@@ -71,12 +71,24 @@ impl Server {
     ) -> Server {
         let options =
             ReaderOptions { cache_bytes: 64 << 20, pointer_ttl: SignedDuration::from_secs(5) };
-        let reader =
-            Reader::new(store.tables.clone(), store.control.clone(), ManualClock::new(), options)
-                .with_deltas(store.live.clone().map(|live| live.deltas));
+        let reader = Reader::new(
+            store.generations.clone(),
+            store.tables.clone(),
+            store.control.clone(),
+            ManualClock::new(),
+            options,
+        )
+        .with_deltas(store.live.clone().map(|live| live.deltas));
         let scope = Box::new(move |_: &_| scope.clone());
         Server(
-            Api { reader: Arc::new(reader), max_response_bytes, scope, ingest }.into_router(|_| ()),
+            Api {
+                reader: Arc::new(reader),
+                max_response_bytes,
+                scope,
+                allows_user_ids: false,
+                ingest,
+            }
+            .into_router(|_| ()),
         )
     }
 

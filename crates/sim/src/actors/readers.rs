@@ -91,6 +91,6 @@ fn reader(world: &Arc<World>, has_deltas: bool) -> Reader {
         cache_bytes: world.dice.pick(&[0, 1 << 20, 1 << 20]),
         pointer_ttl: world.dice.pick(&POINTER_TTLS),
     };
-    Reader::new(store.tables, store.control, clock, options)
+    Reader::new(store.generations, store.tables, store.control, clock, options)
         .with_deltas(has_deltas.then_some(live.deltas))
 }

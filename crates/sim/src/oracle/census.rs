@@ -68,7 +68,7 @@ impl Census {
             let mut users = [0; _];
             if let Figures::Sets { sets, .. } = &response.results[window].figures {
                 for set in sets {
-                    users[set.events.iter().map(bit).sum::<usize>()] += set.users as i64;
+                    users[set.events.iter().map(bit).sum::<usize>()] += set.users.users as i64;
                 }
             }
             users

@@ -35,10 +35,11 @@ impl Generations for Process {
         self.world.memory.put(generation, path, source).await
     }
 
-    async fn delete(&self, generation: &GenerationId) -> Result<()> {
-        let (memory, doomed) = (self.world.memory.clone(), generation.clone());
+    async fn delete(&self, generation: &GenerationId, spared: &[String]) -> Result<()> {
+        let (memory, doomed, spared) =
+            (self.world.memory.clone(), generation.clone(), spared.to_vec());
         let call = format!("the removal of {generation}");
-        self.write(call, LONGEST_STALL, async move { memory.delete(&doomed).await }).await
+        self.write(call, LONGEST_STALL, async move { memory.delete(&doomed, &spared).await }).await
     }
 }
 

@@ -38,8 +38,9 @@ async fn main() -> Result<()> {
         "query" => {
             let options =
                 ReaderOptions { cache_bytes: CACHE_BYTES, pointer_ttl: SignedDuration::ZERO };
-            let reader = Reader::new(stack.tables(), stack.control(), clock, options)
-                .with_deltas(stack.deltas());
+            let reader =
+                Reader::new(stack.generations(), stack.tables(), stack.control(), clock, options)
+                    .with_deltas(stack.deltas());
             for request in input.into_iter() {
                 println!("{}", ask(&reader, &request?).await);
             }

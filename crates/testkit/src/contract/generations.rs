@@ -40,15 +40,21 @@ pub async fn generations_list_oldest_first(store: &Store, scratch: &Path) {
     assert_eq!(store.generations.list().await.unwrap(), [1, 2, 3].map(generation_id));
 }
 
-/// Deleting takes all of one generation and nothing of another, and can be repeated.
+/// Deleting takes all of one generation that is not spared and nothing of another, and can be repeated.
 pub async fn deleting_removes_one_generation(store: &Store, scratch: &Path) {
     let paths = [DATA, "users/part-00000.parquet", MANIFEST];
     for path in paths {
         put(store, scratch, 1, path, b"one").await;
         put(store, scratch, 2, path, b"two").await;
     }
+    for _ in 0..2 {
+        store.generations.delete(&generation_id(1), &[DATA.to_owned()]).await.unwrap();
+    }
+    for path in paths {
+        assert_eq!(read(store, 1, path).await.is_some(), path == DATA, "{path}");
+    }
     for generation in [1, 1, 9] {
-        store.generations.delete(&generation_id(generation)).await.unwrap();
+        store.generations.delete(&generation_id(generation), &[]).await.unwrap();
     }
     assert_eq!(store.generations.list().await.unwrap(), [generation_id(2)]);
     for path in paths {

@@ -39,8 +39,13 @@ pub async fn generations_go_live_and_roll_back(store: &Store, scratch: &Path) {
 
 async fn assert_serves(store: &Store, build: &Build, tenants: &[String]) {
     let options = ReaderOptions { cache_bytes: 0, pointer_ttl: SignedDuration::ZERO };
-    let reader =
-        Reader::new(store.tables.clone(), store.control.clone(), ManualClock::new(), options);
+    let reader = Reader::new(
+        store.generations.clone(),
+        store.tables.clone(),
+        store.control.clone(),
+        ManualClock::new(),
+        options,
+    );
     let tenants: Vec<&str> = tenants.iter().map(String::as_str).collect();
     let snapshot = reader.snapshot(&tenants, None).await.unwrap();
     for tenant in &tenants {

@@ -59,5 +59,5 @@ fn slot(table: Table, load: u64, generation: u32) -> Slot {
         totals: Totals { tenants: 1, users: 2, sets: 3, rows: 4 },
         ..crate::summary(generation_id(generation))
     };
-    Slot { table, load, tenant_list_pages: 1, extra_list_pages: [0; 2], summary }
+    Slot { tenant_list_pages: 1, ..Slot::new(table, load, summary) }
 }

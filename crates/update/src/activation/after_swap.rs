@@ -1,8 +1,11 @@
 //! What follows an activation: telling readers, and removing old generations.
 
+use std::collections::BTreeMap;
+
+use sparse_index_core::GenerationId;
 use sparse_index_store::{Control, Result, Store, live::Liveness};
 
-use super::state::active_generation;
+use super::{plan::read_manifest, state::active_generation};
 
 /// How many of the generations that a rollback left behind can still be activated again.
 const KEPT_ROLLED_BACK: usize = 3;
@@ -20,7 +23,8 @@ pub(crate) async fn publish(control: &dyn Control) -> Result<()> {
     Ok(())
 }
 
-/// Removes the generations that no rollback, load or open epoch can want.
+/// Removes the generations that no rollback, load or open epoch can want, but for their files that
+/// the others share.
 pub(crate) async fn prune(store: &Store) -> Result<()> {
     let generations = store.generations.list().await?;
     let state = store.control.read().await?;
@@ -34,10 +38,24 @@ pub(crate) async fn prune(store: &Store) -> Result<()> {
         .chain(state.job.iter().map(|job| job.slot.generation()))
         .chain(state.live.iter().flat_map(Liveness::epochs).map(|epoch| &epoch.generation))
         .collect();
-    for generation in decided {
-        if !kept.contains(&generation) {
-            store.generations.delete(generation).await?;
+    let (doomed, staying): (Vec<_>, Vec<_>) =
+        generations.iter().partition(|it| decided.contains(it) && !kept.contains(it));
+    if doomed.is_empty() {
+        return Ok(());
+    }
+    let mut spared = BTreeMap::<GenerationId, Vec<String>>::new();
+    for generation in staying {
+        // One whose manifest cannot be read can never be activated again.
+        let Some(Ok(manifest)) = read_manifest(store, generation).await? else { continue };
+        for (home, files) in manifest.shared {
+            spared.entry(home).or_default().extend(files.into_iter().map(|file| file.path));
         }
+    }
+    for generation in doomed {
+        store
+            .generations
+            .delete(generation, &spared.remove(generation).unwrap_or_default())
+            .await?;
     }
     Ok(())
 }

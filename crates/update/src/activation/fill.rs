@@ -5,12 +5,13 @@ use std::{error::Error, sync::Arc};
 use bytes::Bytes;
 use futures::{FutureExt, StreamExt, stream};
 use sparse_index_core::{
-    layers::{InTable, Layer, PackedTenant},
+    GenerationId,
+    layers::{Layer, PackedTenant},
     limits::MAX_NAME_BYTES,
     manifest::{DataFile, Manifest, Summary},
     page::{self, Page, TenantSummary},
 };
-use sparse_index_generation::{ParquetBytes, sha256};
+use sparse_index_generation::{FileBytes, sha256};
 use sparse_index_store::{
     Store,
     control::{Job, Stage},
@@ -76,7 +77,7 @@ impl Run {
             stream::iter(packings(&self.store, manifest).into_iter().enumerate().skip(first_file))
                 .map(|(file, packing)| in_background(async move { (file, packing.await) }))
                 .buffered(FILES_AT_ONCE);
-        while let Some((file, (layer, family, tenants))) = files.next().await {
+        while let Some((file, (layer, tenants))) = files.next().await {
             let mut tenants = tenants?.into_iter().skip(written).peekable();
             while tenants.peek().is_some() {
                 let (summaries, pages) = take_step(&mut tenants);
@@ -90,9 +91,13 @@ impl Run {
                     pages = take_write(&mut rest);
                 }
                 let horizon = manifest.summary.horizon_days;
-                let list =
-                    page::pack_tenant_list(family, horizon, job.slot.list_pages(layer), &summaries)
-                        .map_err(|error| Stop::Refused(error.to_string()))?;
+                let list = page::pack_tenant_list(
+                    layer.list_family(),
+                    horizon,
+                    job.slot.list_pages(layer),
+                    &summaries,
+                )
+                .map_err(|error| Stop::Refused(error.to_string()))?;
                 let list_pages = list.len() as u32;
                 pages.extend(list);
                 self.put(job, pages, report).await?;
@@ -166,8 +171,8 @@ pub(crate) async fn verify_files(
     verified: &mut usize,
     after_each: impl Fn() -> Result<(), Stop>,
 ) -> Result<(), Stop> {
-    let checks = manifest.files().skip(*verified);
-    let checks: Vec<_> = checks.map(|file| with_file(store, manifest, file, |_| Ok(()))).collect();
+    let checks = manifest.all_files().skip(*verified);
+    let checks: Vec<_> = checks.map(|file| with_file(store, file, |_| Ok(()))).collect();
     let mut checks = stream::iter(checks).buffered(FILES_AT_ONCE);
     while let Some(checked) = checks.next().await {
         checked?;
@@ -177,8 +182,8 @@ pub(crate) async fn verify_files(
     Ok(())
 }
 
-/// A file's layer, the key family of that one's list, and its tenants.
-type PackedFile = (Layer, &'static str, Result<Vec<PackedTenant>, Stop>);
+/// A file's layer and its tenants.
+type PackedFile = (Layer, Result<Vec<PackedTenant>, Stop>);
 
 /// The packing of each file that goes into the table, not yet begun.
 fn packings(
@@ -186,13 +191,10 @@ fn packings(
     manifest: &Arc<Manifest>,
 ) -> Vec<impl Future<Output = PackedFile> + Send + use<>> {
     let mut packings = Vec::new();
-    for (layer, format) in Layer::in_tables() {
+    for layer in Layer::ALL {
         packings.extend((0..layer.files(manifest).len()).map(|at| {
             let (store, manifest) = (store.clone(), manifest.clone());
-            async move {
-                let packed = pack_file(&store, &manifest, layer.files(&manifest), at, format).await;
-                (layer, format.list_family(), packed)
-            }
+            async move { (layer, pack_file(&store, &manifest, layer, at).await) }
         }));
     }
     packings
@@ -201,16 +203,16 @@ fn packings(
 async fn pack_file(
     store: &Store,
     manifest: &Manifest,
-    files: &[DataFile],
+    layer: Layer,
     position: usize,
-    format: &'static dyn InTable,
 ) -> Result<Vec<PackedTenant>, Stop> {
+    let files = layer.files(manifest);
     let file = &files[position];
     let summary = manifest.summary.clone();
     let first = file.first_tenant.clone();
     let next_file_first = files.get(position + 1).map(|next| next.first_tenant.clone());
-    with_file(store, manifest, file, move |content| {
-        let packed = format.pack(&ParquetBytes(content), &summary)?;
+    with_file(store, (&manifest.summary.generation, file), move |content| {
+        let packed = layer.pack(&FileBytes(content), &summary)?;
         let tenants = || packed.iter().map(|packed| &packed.summary.tenant);
         // Queries take a longer id for an unknown tenant, and a table may never accept its key.
         if tenants().any(|tenant| tenant.len() > MAX_NAME_BYTES) {
@@ -228,15 +230,14 @@ async fn pack_file(
 /// Reads a file, checks it against the manifest, and hands it to `decode` on a worker thread.
 async fn with_file<T: Send + 'static>(
     store: &Store,
-    manifest: &Manifest,
-    file: &DataFile,
+    (home, file): (&GenerationId, &DataFile),
     decode: impl FnOnce(Bytes) -> Result<T, Box<dyn Error + Send + Sync>> + Send + 'static,
 ) -> Result<T, Stop> {
     let refuse = |fault: &str| Stop::Refused(format!("{} {fault}; build again", file.path));
     if file.bytes > MAX_FILE_BYTES {
         return Err(refuse(&format!("is larger than {} MiB", MAX_FILE_BYTES >> 20)));
     }
-    let content = store.generations.read(&manifest.summary.generation, &file.path).await?;
+    let content = store.generations.read(home, &file.path).await?;
     let content = content.ok_or_else(|| refuse("is missing"))?;
     if content.len() as u64 != file.bytes {
         return Err(refuse(&format!("has {} bytes instead of {}", content.len(), file.bytes)));

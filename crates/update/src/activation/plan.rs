@@ -228,6 +228,13 @@ impl Run {
                 old.generation
             ));
         }
+        if old.timelines.is_some() && new.timelines.is_none() {
+            return Err(format!(
+                "it lacks the timelines that the active {} has, so most questions would fail; if \
+                 that is meant, {FORCE}",
+                old.generation
+            ));
+        }
         let limit = self.max_shrink_percent;
         for (what, before, after) in [
             ("users", old.totals.users, new.totals.users),

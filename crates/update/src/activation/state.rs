@@ -67,7 +67,7 @@ pub(crate) fn mentions(state: &ControlState, generation: &GenerationId) -> bool 
 pub(crate) fn start_load(state: &mut ControlState, summary: Summary, cause: Cause) {
     let table = state.active.as_ref().map_or(Table::Blue, |active| active.table.other());
     let load = state.revision + 1;
-    let slot = Slot { table, load, tenant_list_pages: 0, extra_list_pages: [0; 2], summary };
+    let slot = Slot::new(table, load, summary);
     start(state, slot, cause, Stage::Verifying { files: 0 });
 }
 

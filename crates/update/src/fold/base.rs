@@ -38,9 +38,9 @@ pub(crate) async fn active_base(
     let manifest = manifest.map_err(|invalid| BaseError::Manifest(generation.clone(), invalid))?;
 
     let (generations, runtime) = (store.generations.clone(), Handle::current());
-    Ok(Base::new(manifest, move |path| {
+    Ok(Base::new(manifest, move |generation, path| {
         before_read()?;
-        let content = runtime.block_on(generations.read(&generation, path));
+        let content = runtime.block_on(generations.read(generation, path));
         content.map_err(io::Error::other)?.ok_or_else(|| {
             io::Error::new(io::ErrorKind::NotFound, format!("{generation}/{path} is missing"))
         })

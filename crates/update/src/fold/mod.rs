@@ -172,7 +172,10 @@ impl Fold {
     }
 
     fn room_for_journal(&self, base: &Base) -> Result<u64, FoldError> {
-        let bytes: u64 = base.manifest().files().map(|file| file.bytes).sum();
+        // The blocks of timelines are shared, not copied.
+        let manifest = base.manifest();
+        let copied = manifest.files().filter(|file| !manifest.blocks.contains(file));
+        let bytes: u64 = copied.map(|file| file.bytes).sum();
         let left = self.disk_bytes.checked_sub(bytes + bytes / 4);
         Ok(left.ok_or(FoldError::Outgrown("disk"))? / DISK_PER_JOURNAL_BYTE)
     }

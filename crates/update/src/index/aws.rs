@@ -63,4 +63,8 @@ impl RemoteObject for Blocking {
         let read = self.runtime.block_on(self.object.read(range));
         read.map_err(|error| io::Error::other(error_chain(&error)))
     }
+
+    fn tag(&self) -> Option<&str> {
+        self.object.etag.as_deref()
+    }
 }

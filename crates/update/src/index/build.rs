@@ -37,13 +37,15 @@ pub struct Build {
     pub horizon_days: Option<u16>,
     /// The input has every event from before this time.
     pub complete_until: Option<Timestamp>,
+    /// Leaves timelines out.
+    pub sets_only: bool,
     /// The most times to count an event.
     pub count_up_to: Option<u8>,
     /// The lengths of the windows to keep paths for.
     pub path_windows: Vec<u16>,
     /// A longer path is cut.
     pub max_path_length: Option<u16>,
-    /// Past this, it spills to disk. By default, a quarter of the machine's memory.
+    /// Past this, it spills to disk. By default, about a gigabyte.
     pub memory_bytes: Option<u64>,
     /// What the generation must pass.
     pub checks: Checks,

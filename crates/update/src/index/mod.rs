@@ -146,8 +146,9 @@ impl Index {
         let pointer_ttl =
             if self.folder().is_some() { FOLDER_POINTER_TTL } else { STACK_POINTER_TTL };
         let options = ReaderOptions { cache_bytes: memory_share(), pointer_ttl };
-        let Store { tables, control, live, .. } = store;
-        Reader::new(tables, control, clock, options).with_deltas(live.map(|live| live.deltas))
+        let Store { generations, tables, control, live } = store;
+        Reader::new(generations, tables, control, clock, options)
+            .with_deltas(live.map(|live| live.deltas))
     }
 
     /// A stack loads an uploaded generation by itself, so a build cannot hold it to a lower limit.

@@ -83,7 +83,10 @@ impl Build {
         };
         let options = Options::of_index(&manifest)?;
         let has_values = paths::has_values(&manifest.summary);
-        if has_values && self.rows.clone().over(options.rows.clone()).value_column.is_empty() {
+        if has_values
+            && !self.sets_only
+            && self.rows.clone().over(options.rows.clone()).value_column.is_empty()
+        {
             let problem = "the index has values, and does not record their column; pass --value-column, \
                        or --reset-options to start from the defaults";
             return Err(BuildError::Options(problem.to_owned()).into());
@@ -129,7 +132,12 @@ impl Build {
     }
 
     /// The options that were given, and for the rest the `usual` ones.
-    fn options(&self, usual: Options) -> Options {
+    fn options(&self, mut usual: Options) -> Options {
+        if self.sets_only && !self.incremental {
+            usual.rows = usual.rows.without_details();
+            usual.layers =
+                LayerOptions { count_up_to: usual.layers.count_up_to, ..Default::default() };
+        }
         let windows = Vec::from_iter(BTreeSet::from_iter(self.path_windows.clone()));
         Options {
             rows: self.rows.clone().over(usual.rows),
@@ -137,6 +145,7 @@ impl Build {
             chosen: if self.incremental { usual.chosen } else { BTreeMap::new() },
             source: self.paths.iter().map(|path| path.display().to_string()).collect(),
             layers: LayerOptions {
+                sets_only: self.sets_only || usual.layers.sets_only,
                 count_up_to: self.count_up_to.unwrap_or(usual.layers.count_up_to),
                 path_windows: if windows.is_empty() { usual.layers.path_windows } else { windows },
                 max_path_length: self.max_path_length.unwrap_or(usual.layers.max_path_length),
@@ -146,10 +155,15 @@ impl Build {
             horizon_days: self.horizon_days.unwrap_or(usual.horizon_days),
             skip_bad_rows: self.skip_bad_rows,
             complete_until: self.complete_until,
-            memory_bytes: self.memory_bytes.unwrap_or_else(memory_share),
+            memory_bytes: self.memory_bytes.unwrap_or_else(|| usual_memory(usual.threads)),
             ..usual
         }
     }
+}
+
+/// More would save little time, since what is spilled is soon read back from the page cache.
+fn usual_memory(threads: usize) -> u64 {
+    memory_share().min((1 << 30) + threads as u64 * (128 << 20))
 }
 
 /// The files at `paths`. Those of the index itself are left out.
@@ -173,7 +187,7 @@ async fn find(
 fn mapping_of_columns(rows: &Settings) -> Result<Value> {
     let mut mapping = json!({"noTenant": rows.no_tenant, "timeFormat": rows.time_format});
     for role in Role::NEEDED {
-        match rows.columns(role) {
+        match rows.columns(role)[..] {
             [] => {}
             [path] => mapping[role.to_string()] = json!({ "path": path }),
             _ => {

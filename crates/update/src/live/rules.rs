@@ -42,7 +42,6 @@ impl LineRules {
                 false => built.rows.clone(),
             };
             rows.no_tenant |= manifest.recipe.is_none() && has_no_tenants(reader).await?;
-            (rows.value_column, rows.order_column) = Default::default();
             let rules = Options { rows: self.given.clone().over(rows), ..built }.rules();
             *current = (active, rules.map_err(|error| failed(error.into()))?.into());
         }

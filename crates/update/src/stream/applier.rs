@@ -138,7 +138,7 @@ pub(crate) struct Applier {
     pub items: EpochItems,
     pub manifest: Manifest,
     zone: TimeZone,
-    names: ByteCache<Arc<Names>>,
+    names: ByteCache<String, Arc<Names>>,
 }
 
 impl Applier {

@@ -28,8 +28,8 @@ type Result<T> = std::result::Result<T, DeltaError>;
 
 /// Decoded footers and row groups, by their file's checksum.
 pub(crate) struct UsersCache {
-    footers: ByteCache<Cached<OpenFile>>,
-    groups: ByteCache<Cached<UserGroup>>,
+    footers: ByteCache<String, Cached<OpenFile>>,
+    groups: ByteCache<String, Cached<UserGroup>>,
     whole_reads: Semaphore,
 }
 

@@ -45,7 +45,13 @@ pub fn reader(
     ttl: SignedDuration,
 ) -> Reader {
     let options = ReaderOptions { cache_bytes, pointer_ttl: ttl };
-    Reader::new(store.tables.clone(), store.control.clone(), clock.clone(), options)
+    Reader::new(
+        store.generations.clone(),
+        store.tables.clone(),
+        store.control.clone(),
+        clock.clone(),
+        options,
+    )
 }
 
 pub fn question(tenant: &str) -> Value {

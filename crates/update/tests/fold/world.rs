@@ -148,9 +148,9 @@ impl World {
 
     /// Compares the sets of several windows with a scan, either live or of the generation alone.
     pub async fn assert_exact(&self, live: bool) {
-        let Store { tables, control, .. } = self.store.clone();
+        let Store { generations, tables, control, .. } = self.store.clone();
         let options = ReaderOptions { cache_bytes: 0, pointer_ttl: SignedDuration::ZERO };
-        let reader = Reader::new(tables, control, self.clock.clone(), options)
+        let reader = Reader::new(generations, tables, control, self.clock.clone(), options)
             .with_deltas(self.store.live.clone().map(|live| live.deltas));
         let days = [1, 7, HORIZON_DAYS];
         let request =

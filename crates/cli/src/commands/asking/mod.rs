@@ -1,84 +1,36 @@
 //! What the commands that ask a question share.
 
+mod args;
 mod print;
 mod show;
+mod tidy;
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+pub use args::{Asking, Series};
 use print::{Format, Printer};
+use serde_json::{Value, json};
 pub use show::show;
-use sparse_index_core::query::{Condition, QueryError, Question, Request, Response, Windows};
+use sparse_index_core::query::{
+    Figures, Op, QueryError, Request, Response, limits::MAX_LISTED_USERS,
+};
 use sparse_index_local::Folder;
 use sparse_index_service::query::Reader;
-use sparse_index_update::index::Location;
 
 use crate::output::{note, warn};
 
-/// Whom a question is about, and how its answer is printed.
-#[derive(clap::Args)]
-pub struct Asking {
-    /// A folder, or stack://NAME
-    index: Location,
-    /// Not needed if the index was built with --no-tenant
-    #[arg(long, allow_negative_numbers = true)]
-    tenant: Option<String>,
-    /// Answer for every tenant, from one generation and without streamed events
-    #[arg(long, conflicts_with = "tenant")]
-    all_tenants: bool,
-    /// [default: table, or csv with --all-tenants]
-    #[arg(long)]
-    format: Option<Format>,
-    /// Short for --format jsonl
-    #[arg(long, conflicts_with = "format")]
-    json: bool,
-}
-
-#[derive(Default, clap::Args)]
-pub struct Filters {
-    /// Users did at least one of these events; repeat it for each
-    #[arg(long, value_name = "EVENT")]
-    any: Option<Vec<String>>,
-    /// Users did all of these events
-    #[arg(long, value_name = "EVENT")]
-    all: Vec<String>,
-    /// Users did none of these events
-    #[arg(long, value_name = "EVENT")]
-    none: Vec<String>,
-    /// Any other filter, such as '{"or": ["Lead", {"event": "Search", "at_least": 4}]}'
-    #[arg(long, value_name = "JSON", value_parser = Condition::parse_where)]
-    r#where: Option<Condition>,
-}
-
 impl Asking {
-    /// Prints the answer.
-    pub async fn ask(
-        self,
-        question: Question,
-        windows: Windows,
-        Filters { any, all, none, r#where }: Filters,
-    ) -> Result<()> {
+    /// Prints the answer to a request that also has the fields of some `more` objects.
+    pub async fn ask(self, op: Op, more: &[Value]) -> Result<()> {
+        let request = self.request(op, more)?;
         let index = self.index.open().await?;
-        let reader = index.reader();
-        let format = match self.format {
-            Some(format) => format,
-            None if self.json => Format::Jsonl,
-            None if self.all_tenants => Format::Csv,
-            None => Format::Table,
-        };
-        let mut printer = Printer::new(format, &question, self.all_tenants);
-        let request = Request {
-            question,
-            tenant: self.tenant,
-            windows,
-            condition: Condition::from_filters(any, all, none, r#where),
-            live: !self.all_tenants,
-            generation: None,
-            id: None,
-        };
+        let (reader, format) = (index.reader(), self.format(Format::Table));
+        let view = reader.view().await?;
+        let mut printer = Printer::new(format, &request, &view.slot().summary, self.all_tenants);
         match self.all_tenants {
-            true => ask_all(&reader, request, &mut printer).await?,
-            false => ask_one(&reader, request, &mut printer).await?,
+            true => ask_all(&reader, &request, &mut printer).await?,
+            false => ask_one(&reader, request, |request, it| printer.add(request, it)).await?,
         }
         let could_be_live = printer.finish()?;
         if could_be_live && self.all_tenants && index.has_stream() {
@@ -88,10 +40,43 @@ impl Asking {
         }
         Ok(())
     }
+
+    /// Prints the ids page by page, all from one generation.
+    pub async fn list_users(self, mut after: Option<String>, limit: Option<usize>) -> Result<()> {
+        if self.all_tenants {
+            return Err(QueryError::invalid("ids belong to one tenant; pass --tenant").into());
+        }
+        let reader = self.index.open().await?.reader();
+        let summary = reader.view().await?.slot().summary.clone();
+        let (format, mut left) = (self.format(Format::Csv), limit.unwrap_or(usize::MAX));
+        let mut printer = Printer::new(format, &self.request(Op::Users, &[])?, &summary, false);
+        loop {
+            let limit = left.min(MAX_LISTED_USERS);
+            let page =
+                json!({"after": after.take(), "limit": limit, "generation": summary.generation});
+            let print = |request: &Request, response: &Response<'_>| {
+                if let Some(Figures::Users { next_after, .. }) =
+                    response.results.first().map(|it| &it.figures)
+                {
+                    after = next_after.map(str::to_owned);
+                }
+                printer.add(request, response)
+            };
+            ask_one(&reader, self.request(Op::Users, &[page])?, print).await?;
+            left -= limit;
+            if after.is_none() || left == 0 {
+                return Ok(printer.finish().map(drop)?);
+            }
+        }
+    }
 }
 
 /// Also says on standard error what else there is to know of the answer.
-async fn ask_one(reader: &Reader, mut request: Request, printer: &mut Printer) -> Result<()> {
+async fn ask_one(
+    reader: &Reader,
+    mut request: Request,
+    print: impl FnOnce(&Request, &Response<'_>) -> std::io::Result<()>,
+) -> Result<()> {
     let is_named = request.tenant.is_some();
     request.tenant = Some(request.tenant().to_owned());
     let snapshot = reader.fetch(&[&request]).await?;
@@ -100,7 +85,7 @@ async fn ask_one(reader: &Reader, mut request: Request, printer: &mut Printer) -
         let advice = "this index has tenants; pass --tenant or --all-tenants";
         return Err(QueryError::Invalid(advice.into()).into());
     }
-    printer.add(&response)?;
+    print(&request, &response)?;
     if let Some(reason) = response.not_live_reason {
         warn(format_args!("the answer is not live: {reason}"));
     } else if let Some(through) = response.fresh_through {
@@ -117,9 +102,7 @@ async fn ask_one(reader: &Reader, mut request: Request, printer: &mut Printer) -
     Ok(())
 }
 
-/// Stays on one generation even if another becomes active meanwhile.
-async fn ask_all(reader: &Reader, request: Request, printer: &mut Printer) -> Result<()> {
-    let view = reader.view().await?;
+async fn ask_all(reader: &Reader, request: &Request, printer: &mut Printer) -> Result<()> {
     // The events that no tenant so far has, and any tenant's suggestion for each.
     let mut unknown: Option<Vec<(String, Option<String>)>> = None;
     let each = |response: &Response<'_>| {
@@ -132,9 +115,9 @@ async fn ask_all(reader: &Reader, request: Request, printer: &mut Printer) -> Re
                 .or_else(|| response.suggestions.get(&**event).map(|&name| name.into()));
             here.contains(&**event)
         });
-        anyhow::Ok(printer.add(response)?)
+        anyhow::Ok(printer.add(request, response)?)
     };
-    view.answer_all(request, each).await?;
+    reader.answer_all(request, each).await?;
     unknown.iter().flatten().for_each(|(event, meant)| warn_of_unknown(event, meant.as_deref()));
     Ok(())
 }

@@ -1,15 +1,19 @@
-//! Answers as a table, CSV or JSON Lines.
+//! Answers as a drawing, CSV or JSON Lines.
 
 use std::io;
 
 use clap::ValueEnum;
 use sparse_index_core::{
     GenerationId,
-    query::{Figures, Question, Response, StepUsers, Users, WindowResult},
+    manifest::Summary,
+    query::{Figures, Question, Request, Response, WindowResult},
 };
 
-use super::show;
-use crate::output::{csv_cell, note, number, print, print_json, print_table, printable};
+use super::{
+    show::{range, show},
+    tidy::{self, Cell, Kind},
+};
+use crate::output::{csv_cell, note, print, print_json, print_table, printable};
 
 const WINDOW_COLUMNS: [&str; 4] = ["tenant", "days", "from", "through"];
 
@@ -23,7 +27,7 @@ pub(super) enum Format {
 
 pub(super) struct Printer {
     sink: Sink,
-    is_exact: bool,
+    not_exact_reason: Option<&'static str>,
     could_be_live: bool,
     carried_from: Option<GenerationId>,
 }
@@ -31,64 +35,53 @@ pub(super) struct Printer {
 enum Sink {
     /// All tenants and windows share one table.
     Counts(Vec<[String; 5]>),
-    /// Each window has a table of its own.
-    Windows {
+    Drawings {
         names_tenants: bool,
     },
-    /// The header waits for the first answer, so that a failed command prints nothing.
-    Csv {
-        writer: Box<csv::Writer<io::Stdout>>,
-        header: Option<&'static [&'static str]>,
-    },
+    Csv(Box<Csv>),
     Jsonl,
 }
 
 impl Printer {
-    pub fn new(format: Format, question: &Question, names_tenants: bool) -> Printer {
-        let sink = match (format, question) {
-            (Format::Table, Question::Count) => Sink::Counts(Vec::new()),
-            (Format::Table, _) => Sink::Windows { names_tenants },
-            (Format::Csv, _) => Sink::Csv {
-                writer: Box::new(csv::Writer::from_writer(io::stdout())),
-                header: Some(columns(question)),
-            },
+    pub fn new(
+        format: Format,
+        request: &Request,
+        summary: &Summary,
+        names_tenants: bool,
+    ) -> Printer {
+        let is_one_figure = request.by.is_none() && request.dates.every.is_none();
+        let sink = match (format, &request.question) {
+            (Format::Table, Question::Count) if is_one_figure => Sink::Counts(Vec::new()),
+            (Format::Table, _) => Sink::Drawings { names_tenants },
+            (Format::Csv, _) => Sink::Csv(Box::new(Csv::new(request, summary))),
             (Format::Jsonl, _) => Sink::Jsonl,
         };
-        Printer { sink, is_exact: true, could_be_live: false, carried_from: None }
+        Printer { sink, not_exact_reason: None, could_be_live: false, carried_from: None }
     }
 
-    pub fn add(&mut self, response: &Response<'_>) -> io::Result<()> {
-        self.is_exact &= response.results.iter().all(|result| result.figures.is_exact());
+    pub fn add(&mut self, request: &Request, response: &Response<'_>) -> io::Result<()> {
+        self.not_exact_reason = self.not_exact_reason.or(response.not_exact_reason);
         self.could_be_live = response.layer.takes_new_events();
         self.carried_from = response.carried_from.cloned();
-        let window = |WindowResult { days, from, through, .. }: &WindowResult<'_>| {
-            [days.to_string(), from.to_string(), through.to_string()]
-        };
         match &mut self.sink {
             Sink::Counts(table) => table.extend(response.results.iter().filter_map(|result| {
-                let Figures::Count { users } = result.figures else { return None };
+                let Figures::Count(users) = result.figures else { return None };
                 let [days, from, through] = window(result);
-                Some([response.tenant.to_owned(), days, from, through, number(users)])
+                Some([
+                    response.tenant.to_owned(),
+                    days,
+                    from,
+                    through,
+                    range(users.users, users.users_at_most),
+                ])
             })),
-            Sink::Windows { names_tenants } => {
+            Sink::Drawings { names_tenants } => {
                 if *names_tenants {
                     print(format_args!("Tenant {}", printable(response.tenant)))?;
                 }
-                show(response)?;
+                show(request, response)?;
             }
-            Sink::Csv { writer, header } => {
-                if let Some(header) = header.take() {
-                    writer.write_record(WINDOW_COLUMNS.iter().chain(header)).map_err(io_error)?;
-                }
-                let tenant = [csv_cell(response.tenant)];
-                for result in &response.results {
-                    let window = window(result);
-                    for row in rows(&result.figures) {
-                        let cells = tenant.iter().chain(&window).chain(&row);
-                        writer.write_record(cells).map_err(io_error)?;
-                    }
-                }
-            }
+            Sink::Csv(csv) => csv.add(response).map_err(io_error)?,
             Sink::Jsonl => print_json(response)?,
         }
         Ok(())
@@ -99,58 +92,96 @@ impl Printer {
         let [tenant, days, from, through] = WINDOW_COLUMNS;
         match self.sink {
             Sink::Counts(rows) => print_table([tenant, days, from, through, "users"], 1, rows)?,
-            Sink::Csv { mut writer, .. } => writer.flush()?,
-            Sink::Windows { .. } | Sink::Jsonl => {}
+            Sink::Csv(mut csv) => csv.writer.flush()?,
+            Sink::Drawings { .. } | Sink::Jsonl => {}
         }
-        if !self.is_exact {
-            note(
-                "Not exact: some paths were cut, so their users may count too. Only those who \
-                 certainly do are drawn or summed. A higher --max-path-length narrows this.",
-            );
+        if let Some(reason) = self.not_exact_reason {
+            note(format_args!(
+                "Not exact: {reason}. Only what certainly counts is drawn or summed."
+            ));
         }
         if let Some(build) = self.carried_from {
-            note(format_args!(
-                "From the last full build, {build}, without the events added since."
-            ));
+            note(format_args!("From the build {build}, without the events added since."));
         }
         Ok(self.could_be_live)
     }
 }
 
-fn columns(question: &Question) -> &'static [&'static str] {
-    match question {
-        Question::Funnel(_) => &["step", "event", "users", "users_at_most"],
-        Question::Next { .. } => {
-            &["event", "users", "users_at_most", "prefix_users", "prefix_users_at_most"]
-        }
-        Question::Match(_) => &["users", "users_at_most"],
-        Question::Values(_) => &["users", "users_at_most", "count", "sum", "avg", "min", "max"],
-        Question::Count | Question::Events | Question::Sets { .. } => &["users"],
-    }
+fn window(WindowResult { days, from, through, .. }: &WindowResult<'_>) -> [String; 3] {
+    [days.to_string(), from.to_string(), through.to_string()]
 }
 
-/// The cells under [`columns`]. An exact figure is its own upper bound.
-fn rows(figures: &Figures<'_>) -> Vec<Vec<String>> {
-    let bounds = |users: u64, most: Option<u64>| {
-        [users, most.unwrap_or(users)].map(|it| it.to_string()).to_vec()
-    };
-    let of_users = |users: &Users| bounds(users.users, users.users_at_most);
-    let of_step = |it: &StepUsers<'_>| [vec![csv_cell(it.event)], of_users(&it.users)].concat();
-    match *figures {
-        Figures::Count { users } => vec![vec![users.to_string()]],
-        Figures::Funnel { ref steps, .. } => {
-            (1..).zip(steps).map(|(at, it)| [vec![format!("{at}")], of_step(it)].concat()).collect()
+struct Csv {
+    writer: csv::Writer<io::Stdout>,
+    /// It waits for the first answer, so that a failed command prints nothing.
+    header: Option<Vec<String>>,
+    /// For each column of the tidy rows, whether its upper bound follows it.
+    has_bound: Vec<bool>,
+    /// A list of ids has nothing else, so that other tools can take it as it is.
+    names_windows: bool,
+}
+
+impl Csv {
+    fn new(request: &Request, summary: &Summary) -> Csv {
+        let has_copies = summary.timelines.as_ref().is_some_and(|it| it.has_copies);
+        let names_windows = !matches!(request.question, Question::Users { .. });
+        let mut header = Vec::from_iter(
+            WINDOW_COLUMNS.iter().filter(|_| names_windows).map(|it| it.to_string()),
+        );
+        let has_groups = !matches!(request.question, Question::Properties);
+        header.extend(request.by.as_deref().filter(|_| has_groups).map(csv_cell));
+        let mut has_bound = Vec::new();
+        for (name, kind) in tidy::columns(request) {
+            let is_bounded = kind == Kind::Bounded || (kind == Kind::Count && has_copies);
+            header.extend(
+                [name.to_owned()].into_iter().chain(is_bounded.then(|| format!("{name}_at_most"))),
+            );
+            has_bound.push(is_bounded);
         }
-        Figures::Next { users, users_at_most, ref next, .. } => {
-            next.iter().map(|it| [of_step(it), bounds(users, users_at_most)].concat()).collect()
+        Csv {
+            writer: csv::Writer::from_writer(io::stdout()),
+            header: Some(header),
+            has_bound,
+            names_windows,
         }
-        Figures::Match(ref users) => vec![of_users(users)],
-        Figures::Values { ref users, count, sum, avg, min, max } => {
-            let amounts = [Some(sum), avg, min, max];
-            let amounts = amounts.map(|it| it.map_or(String::new(), |it| it.to_string()));
-            vec![[of_users(users), vec![count.to_string()], amounts.to_vec()].concat()]
+    }
+
+    /// With groups, it leaves out the figures of all together, so that each row is of one kind.
+    fn add(&mut self, response: &Response<'_>) -> csv::Result<()> {
+        self.header.take().into_iter().try_for_each(|header| self.writer.write_record(header))?;
+        for result in &response.results {
+            let mut start =
+                Vec::from_iter([csv_cell(response.tenant)].into_iter().chain(window(result)));
+            start.retain(|_| self.names_windows);
+            match &result.groups {
+                None => self.add_rows(&start, &result.figures)?,
+                Some(groups) => groups.iter().try_for_each(|group| {
+                    let value = csv_cell(group.value.unwrap_or(""));
+                    self.add_rows(&[&start[..], &[value]].concat(), &group.figures)
+                })?,
+            }
         }
-        Figures::Events { .. } | Figures::Sets { .. } => Vec::new(),
+        Ok(())
+    }
+
+    /// An exact figure is its own upper bound.
+    fn add_rows(&mut self, start: &[String], figures: &Figures<'_>) -> csv::Result<()> {
+        for row in tidy::rows(figures) {
+            let mut record = start.to_vec();
+            for (at, &has_bound) in self.has_bound.iter().enumerate() {
+                match row.get(at) {
+                    Some(Cell::Text(text)) => record.push(csv_cell(text)),
+                    Some(Cell::Number(Some(number))) => record.push(number.to_string()),
+                    Some(&Cell::Count(least, most)) => {
+                        record.push(least.to_string());
+                        record.extend(has_bound.then(|| most.unwrap_or(least).to_string()));
+                    }
+                    _ => record.push(String::new()),
+                }
+            }
+            self.writer.write_record(record)?;
+        }
+        Ok(())
     }
 }
 

@@ -38,7 +38,7 @@ pub struct Args {
     /// Print the report as JSON
     #[arg(long)]
     pub(super) json: bool,
-    /// Spill to disk past this, such as 512MB [default: a quarter of the machine's]
+    /// Spill to disk past this, such as 512MB [default: about 1GB, or a quarter of the machine's if less]
     #[arg(long, value_name = "SIZE", value_parser = memory)]
     memory: Option<u64>,
     #[command(flatten)]
@@ -66,7 +66,7 @@ pub struct Args {
     #[arg(long, help_heading = "Rows")]
     pub(super) skip_bad_rows: bool,
 
-    /// The last day of every window [default: the newest that has an event and is not after today]
+    /// The index's last day [default: the newest that has an event and is not after today]
     #[arg(long, value_name = "DATE", help_heading = "Days")]
     as_of: Option<Day>,
     /// The longest window [default: the index's, or else 180]
@@ -117,12 +117,27 @@ struct FileArgs {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Repeats, order and values")]
+#[command(next_help_heading = "What to keep")]
 struct LayerArgs {
-    /// Count each event up to so many times, for `at_least`
+    /// Keep this column of each event, to filter and group by; may be NAME=COLUMN, and repeated
+    #[arg(long, value_name = "COLUMN")]
+    property: Vec<String>,
+    /// Keep this column's numbers, for `values` and `attribution`
+    #[arg(long, value_name = "NAME")]
+    value_column: Vec<String>,
+    /// Whole numbers that order events with equal times [default: such events are tied]
+    #[arg(long, value_name = "NAME")]
+    order_column: Vec<String>,
+    /// Each event's own id, so that one that comes twice counts once [default: the preset's]
+    #[arg(long, value_name = "NAME")]
+    id_column: Vec<String>,
+    /// Keep no single events, and so answer only counts of windows that end on the last day
+    #[arg(long)]
+    sets_only: bool,
+    /// Make `at_least` faster, up to so many times
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=i64::from(MAX_COUNT_UP_TO)))]
     count_up_to: Option<u8>,
-    /// Keep users' events in order for these windows, such as 7,30, for `funnel`, `next` and `match`
+    /// Make plain `funnel`, `next`, `match` and `values` faster for these windows, such as 7,30
     #[arg(long = "paths", value_name = "DAYS", value_delimiter = ',', value_parser = value_parser!(u16).range(1..))]
     path_windows: Vec<u16>,
     /// Cut a path after so many events [default: 256]
@@ -132,12 +147,6 @@ struct LayerArgs {
         value_parser = value_parser!(u16).range(1..=i64::from(MAX_PATH_LENGTH))
     )]
     max_path_length: Option<u16>,
-    /// Keep this column's numbers, for `values`
-    #[arg(long, value_name = "NAME")]
-    value_column: Vec<String>,
-    /// Whole numbers that order events with equal times [default: their names do]
-    #[arg(long, value_name = "NAME")]
-    order_column: Vec<String>,
 }
 
 impl Args {
@@ -146,6 +155,8 @@ impl Args {
         Settings {
             value_column: layers.value_column.clone(),
             order_column: layers.order_column.clone(),
+            id_column: layers.id_column.clone(),
+            property: layers.property.clone(),
             records: files.records.clone(),
             no_header: files.no_header,
             quote: files.quote.clone(),
@@ -171,6 +182,7 @@ impl Args {
             as_of: self.as_of,
             horizon_days: self.horizon,
             complete_until: self.complete_until,
+            sets_only: self.layers.sets_only,
             count_up_to: self.layers.count_up_to,
             path_windows: self.layers.path_windows.clone(),
             max_path_length: self.layers.max_path_length,

@@ -33,7 +33,7 @@ pub async fn run(args: Args) -> Result<()> {
 
 /// Shows a build's steps until it is dropped. The bar is hidden unless standard error is a terminal.
 pub fn progress() -> Result<impl Fn(Step) + Sync> {
-    let style = ProgressStyle::with_template("{msg:8} {bar:40} {percent:>3}%  {elapsed}")?;
+    let style = ProgressStyle::with_template("{msg:9} {bar:40} {percent:>3}%  {elapsed}")?;
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
     Ok(move |step| {
         let show = |stage: &'static str, done, of| {
@@ -46,6 +46,9 @@ pub fn progress() -> Result<impl Fn(Step) + Sync> {
         match step {
             Step::Reading(bytes) => show("reading", 0, bytes),
             Step::Building(Progress::Read(bytes)) => bar.inc(bytes),
+            Step::Building(Progress::Timelines { parts, of }) => {
+                show("timelines", parts as u64, of as u64)
+            }
             Step::Building(Progress::Written { parts, of }) => {
                 show("writing", parts as u64, of as u64)
             }

@@ -81,12 +81,13 @@ pub(super) fn print_dry_run(dry_run: &DryRun, args: &Args) -> io::Result<()> {
 
 fn print_input(input: &InputReport) -> io::Result<()> {
     print_fields(input.columns.iter().map(
-        |ChosenColumns { tenant, user, event, time, value, order }| {
+        |ChosenColumns { tenant, user, event, time, value, order, id }| {
             let tenant =
                 tenant.as_ref().map_or("no tenant".to_owned(), |name| format!("tenant {name:?}"));
             let mut chosen = format!("{tenant}, user {user:?}, event {event:?}, time {time:?}");
             chosen.extend(value.iter().map(|name| format!(", value {name:?}")));
             chosen.extend(order.iter().map(|name| format!(", order {name:?}")));
+            chosen.extend(id.iter().map(|name| format!(", id {name:?}")));
             ("Columns", chosen)
         },
     ))?;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 use sparse_index_core::{
     Day,
-    query::{Figures, Request},
+    query::{Figures, Request, Users},
 };
 use sparse_index_ingest::Settings;
 use sparse_index_local::Folder;
@@ -42,7 +42,7 @@ pub(super) async fn print_moving_count(index: &Index, scratch: &Path, today: Day
         let (lines, started) = (String::from_iter(lines), Instant::now());
         live.ingest(lines.into()).await?;
         for result in live.reader.fetch(&[&request]).await?.answer(&request)?.results {
-            if let Figures::Count { users } = result.figures {
+            if let Figures::Count(Users { users, .. }) = result.figures {
                 rows.push([step.to_owned(), number(users), format!("{:.1?}", started.elapsed())]);
             }
         }

@@ -9,15 +9,15 @@ use jiff::tz::TimeZone;
 use sparse_index_build::{Built, Options};
 use sparse_index_core::{
     Day,
-    query::{Figures, Request},
+    query::{Figures, Request, Users},
 };
-use sparse_index_ingest::{Excluded, find_local};
+use sparse_index_ingest::{Excluded, Settings, find_local};
 use sparse_index_service::query::Reader;
 use sparse_index_store::{Clock, SystemClock};
 use sparse_index_update::index::{Checks, Index, Location};
 
 use crate::{
-    commands::build::progress,
+    commands::{asking::show, build::progress},
     output::{number, print, print_table, sparsity},
 };
 
@@ -33,6 +33,28 @@ const QUESTIONS: [(&str, &str); 5] = [
     ),
     ("purchased, in 180 days", r#""days": 180, "any": ["Purchase"]"#),
 ];
+/// The same, for those that only timelines answer.
+const DRAWN: [(&str, &str); 5] = [
+    ("How many added to cart each week?", r#""days": 42, "every": "week", "any": ["AddToCart"]"#),
+    (
+        "How many in Germany did each campaign reach?",
+        r#""days": 30, "properties": {"country": ["DE"]}, "by": "campaign""#,
+    ),
+    (
+        "How many went from a page view to a purchase within an hour?",
+        r#""op": "funnel", "days": 30, "steps": ["PageView", "AddToCart", "Purchase"],
+           "within": "1h", "timing": true"#,
+    ),
+    (
+        "How many of each week's new users came back?",
+        r#""op": "retention", "days": 42, "every": "week", "first_time": true"#,
+    ),
+    (
+        "Which campaign was the last touch within a week before each purchase?",
+        r#""op": "attribution", "days": 30, "conversion": "Purchase", "touch": ["PageView"],
+           "within": "7d", "by": "campaign""#,
+    ),
+];
 const TIMED_REPEATS: u32 = 1_000;
 
 #[derive(clap::Args)]
@@ -46,7 +68,7 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Scenario {
-    /// Shoppers of three advertisers: counts, and live counts
+    /// Shoppers of three advertisers: counts, campaigns, funnels, retention and live counts
     Ads,
     /// Agent runs by agent type: repeats and patterns
     Agents,
@@ -76,7 +98,7 @@ pub async fn run(Args { scenario, out }: Args) -> Result<()> {
             Some(paths) => paths.run(&index, scratch.path(), today).await?,
             None => run_ads(&index, scratch.path(), today).await?,
         }
-        let counting = ("count", "--tenant shoes --days 7,30 --any Purchase");
+        let counting = ("count", "--tenant shoes --days 30 --any Purchase --by campaign");
         let (command, options) = paths.map_or(counting, |paths| paths.try_next);
         match &out {
             Some(Location::Stack(name)) => next = format!("status stack://{name} --wait"),
@@ -97,7 +119,11 @@ async fn run_ads(index: &Index, scratch: &Path, today: Day) -> Result<()> {
 
     let started = Instant::now();
     // So that a stack with a stream serves it live.
-    let options = Options { complete_until: Some(SystemClock.now()), ..Options::default() };
+    let complete_until = Some(SystemClock.now());
+    let (property, value_column) =
+        (vec!["campaign".into(), "country".into()], vec!["price".into()]);
+    let rows = Settings { property, value_column, ..Settings::default() };
+    let options = Options { rows, complete_until, ..Options::default() };
     let inputs = find_local(&[csv], None, &Excluded::default())?;
     let built = index.build(&inputs, &options, Checks::default(), &progress()?).await?;
     print(format_args!(
@@ -108,6 +134,7 @@ async fn run_ads(index: &Index, scratch: &Path, today: Day) -> Result<()> {
     print_sparsity(&built)?;
     if index.folder().is_some() {
         print_answers(&index.reader()).await?;
+        draw_answers(&index.reader(), TENANT, &DRAWN).await?;
         live::print_moving_count(index, scratch, today).await?;
     }
     Ok(())
@@ -138,11 +165,22 @@ async fn print_answers(reader: &Reader) -> Result<()> {
         let time =
             format!("{:.2} µs", started.elapsed().as_secs_f64() * 1e6 / f64::from(TIMED_REPEATS));
         for result in snapshot.answer(&request)?.results {
-            if let Figures::Count { users } = result.figures {
+            if let Figures::Count(Users { users, .. }) = result.figures {
                 rows.push([question.to_owned(), number(users), time.clone()]);
             }
         }
     }
     print("")?;
     Ok(print_table([&format!("users of {TENANT:?} who"), "exactly", "mean time"], 1, rows)?)
+}
+
+/// Each of `questions` has its fields of a request.
+async fn draw_answers(reader: &Reader, tenant: &str, questions: &[(&str, &str)]) -> Result<()> {
+    for (question, fields) in questions {
+        let request =
+            Request::parse(format!(r#"{{"tenant": "{tenant}", {fields}}}"#).as_bytes(), None)?;
+        print(format_args!("\n{question}"))?;
+        show(&request, &reader.fetch(&[&request]).await?.answer(&request)?)?;
+    }
+    Ok(())
 }

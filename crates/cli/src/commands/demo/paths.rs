@@ -9,12 +9,12 @@ use std::{
 use anyhow::{Context, Result};
 use fastrand::Rng;
 use sparse_index_build::{LayerOptions, Options};
-use sparse_index_core::{Day, query::Request};
+use sparse_index_core::Day;
 use sparse_index_ingest::{Excluded, Settings, find_local};
 use sparse_index_update::index::{Checks, Index};
 
 use crate::{
-    commands::{asking::show, build::progress},
+    commands::build::progress,
     output::{number, print, sparsity},
 };
 
@@ -52,11 +52,11 @@ pub(super) const AGENTS: Scenario = Scenario {
     questions: &[
         (
             "How many support runs called search more than 3 times and never reached success?",
-            r#""where": {"event": "search", "at_least": 4}, "none": ["success"]"#,
+            r#""days": 30, "where": {"event": "search", "at_least": 4}, "none": ["success"]"#,
         ),
         (
             "How many had exactly two clarify steps before a success?",
-            r#""op": "match", "pattern": "^[^clarify success]* (clarify [^clarify success]*){2} success""#,
+            r#""days": 30, "op": "match", "pattern": "^[^clarify success]* (clarify [^clarify success]*){2} success""#,
         ),
     ],
     try_next: ("funnel", "--tenant support search read success"),
@@ -84,15 +84,15 @@ pub(super) const SEARCHES: Scenario = Scenario {
     questions: &[
         (
             "How many people who searched tent later searched stove, and then ordered?",
-            r#""op": "funnel", "steps": ["tent", "stove", "order"]"#,
+            r#""days": 30, "op": "funnel", "steps": ["tent", "stove", "order"]"#,
         ),
         (
             "After tent and sleeping bag, what comes next?",
-            r#""op": "next", "prefix": ["tent", "sleeping bag"]"#,
+            r#""days": 30, "op": "next", "prefix": ["tent", "sleeping bag"]"#,
         ),
         (
             "What did those order whose session began with boots?",
-            r#""op": "values", "prefix": ["boots"]"#,
+            r#""days": 30, "op": "values", "prefix": ["boots"]"#,
         ),
     ],
     try_next: ("next", "--tenant outdoors --from-start tent"),
@@ -120,14 +120,7 @@ impl Scenario {
             ))?;
         }
         if index.folder().is_some() {
-            let reader = index.reader();
-            for (question, fields) in self.questions {
-                let json =
-                    format!(r#"{{"tenant": "{}", "days": {DAYS}, {fields}}}"#, self.tenants[0].0);
-                let request = Request::parse(json.as_bytes(), None)?;
-                print(format_args!("\n{question}"))?;
-                show(&reader.fetch(&[&request]).await?.answer(&request)?)?;
-            }
+            super::draw_answers(&index.reader(), self.tenants[0].0, self.questions).await?;
         }
         Ok(())
     }

@@ -107,23 +107,24 @@ fn the_report_says_how_sparse_paths_are_and_how_many_were_cut() {
     let workspace = built("--paths 30 --max-path-length 2");
     let report = workspace.run(&format!("{BUILD} --paths 30 --max-path-length 2 --json")).json();
     assert_eq!(report["paths"], json!([{"days": 30, "users": 4, "paths": 4, "cut_users": 1}]));
-    let funnel = workspace.run("funnel index view buy");
-    assert!(funnel.stdout.contains("1 to 2") && funnel.stderr.contains("Not exact"), "{funnel:?}");
+    let funnel = workspace.run("funnel index view buy --json").json();
+    assert_eq!(funnel["layer"], "timelines");
+    assert_eq!(funnel["results"][0]["steps"][1], json!({"event": "buy", "users": 2}));
     assert_eq!(result(&workspace, "match index view~view").get("exact"), None);
 }
 
 #[test]
 fn what_was_not_built_is_an_error_that_says_what_to_change() {
-    let (plain, some) = (built(""), built("--count-up-to 2 --paths 7"));
+    let (plain, some) = (built("--sets-only"), built("--count-up-to 2 --paths 7"));
     let thrice = r#"count index --days 7 --where {"event":"view","at_least":3}"#;
-    plain.run(thrice).fails(1, "--count-up-to");
-    some.run(thrice).fails(1, "up to 2 time(s)");
-    plain.run("funnel index view").fails(1, "no paths; build it with");
-    some.run("funnel index view --days 8").fails(1, "add 8 to --paths");
+    for line in [thrice, "funnel index view --days 8"] {
+        plain.run(line).fails(1, "--reset-options");
+        some.run(line).ok();
+    }
     some.run("values index").fails(1, "--value-column");
     some.run("match index (view").fails(2, "unclosed group");
     some.run(&format!("{BUILD} --paths 31 --horizon 30")).fails(2, "longer --horizon");
-    plain.run(&format!("{BUILD} --value-column total")).fails(2, "--paths");
+    plain.run(&format!("{BUILD} --value-column total")).fails(2, "--reset-options");
     some.run(&format!("{BUILD} --paths 7 --value-column price")).fails(1, "no value column");
     for (fields, cause) in [
         (r#""op": "funnel", "steps": []"#, "give `steps`"),
@@ -186,26 +187,16 @@ fn json_lines_and_exports_have_values_and_exact_times() {
 }
 
 #[test]
-fn an_incremental_build_carries_them_forward_with_their_own_days() {
+fn an_incremental_build_drops_them_and_timelines_answer() {
     let workspace = built(ALL);
-    let asked =
-        ["values index --days 7", r#"count index --days 7 --where {"event":"view","at_least":2}"#];
-    let ask = |line: &str| workspace.run(&format!("{line} --json")).json();
-    let before = asked.map(ask);
-    workspace.write("orders.csv", format!("{ORDERS}2,view,2026-07-02,\n"));
+    let twice = r#"count index --days 7 --where {"event":"view","at_least":2} --json"#;
+    assert_eq!(workspace.run(twice).json()["layer"], "repeats");
+    workspace.write("orders.csv", "user_id,event,event_time,total\n2,view,2026-07-02 08:00,1\n");
     workspace.run(&format!("{BUILD} --incremental {ALL}")).fails(2, "need a full build");
-    for _ in 0..2 {
-        let built = workspace.run(&format!("{BUILD} --incremental"));
-        assert!(built.stderr.contains("as of 2026-06-30; only a full build"), "{built:?}");
-        for (before, after) in before.iter().zip(asked.map(ask)) {
-            assert_eq!(after["results"], before["results"]);
-            assert_eq!(
-                (before.get("carried_from"), &after["carried_from"]),
-                (None, &before["generation"])
-            );
-        }
-    }
-    assert_eq!(result(&workspace, "count index --days 7")["through"], "2026-07-02");
+    workspace.run(&format!("{BUILD} --incremental")).ok();
+    let after = workspace.run(twice).json();
+    assert_eq!(json!([after["layer"], after["results"][0]["users"]]), json!(["timelines", 2]));
+    assert_eq!(result(&workspace, "values index --days 7")["sum"], 1.3);
 }
 
 #[test]

@@ -5,12 +5,8 @@ use std::sync::LazyLock;
 use super::{Bounds, Group, PathIndex};
 use crate::{
     layers::Loaded,
-    query::{Asked, Figures, QueryError, Question, StepUsers, Users},
-    similar,
+    query::{Asked, EventUsers, Figures, Funnel, QueryError, Question, Step, StepUsers, Users},
 };
-
-/// What compiling one takes of a budget.
-const STEPS_PER_PATTERN: usize = 500_000;
 
 static NO_PATHS: LazyLock<PathIndex> = LazyLock::new(|| PathIndex::new(Default::default()));
 
@@ -24,33 +20,32 @@ pub(super) fn figures<'a>(
     let ids = |names: &[String]| {
         Vec::from_iter(names.iter().map(|name| paths.event_id(&summary.spell(name))))
     };
-    let step = |(event, users): (&'a str, Bounds)| -> Result<_, QueryError> {
-        Ok(StepUsers { event: asked.name(event)?, users: users.into() })
-    };
+    let listed = |users: Bounds| Users::from(users).into();
     Ok(match &request.question {
-        Question::Funnel(names) => {
-            let reached = paths.funnel(&ids(names));
-            let exact = reached.iter().all(|users| users.unsure == 0);
-            let steps = names.iter().map(String::as_str).zip(reached).map(step);
-            Figures::Funnel { steps: steps.collect::<Result<_, _>>()?, exact }
+        Question::Funnel(Funnel { steps, .. }) => {
+            let ids = steps.iter().map(|step| paths.event_id(&summary.spell(&step.event)));
+            let step = |(step, users): (&'a Step, Bounds)| {
+                let (event, users) = (asked.name(&step.event)?, listed(users));
+                Ok::<_, QueryError>(StepUsers { event, users, median_seconds: None })
+            };
+            let steps = steps.iter().zip(paths.funnel(&Vec::from_iter(ids))).map(step);
+            Figures::Funnel { steps: steps.collect::<Result<_, _>>()? }
         }
-        Question::Next { prefix, from_start, limit } => {
+        Question::Next { prefix, from_start } => {
             let following = match from_start {
                 true => paths.next_from_start(&ids(prefix)),
                 false => paths.next_anywhere(&ids(prefix)),
             };
-            let next = following.events.into_iter().take(*limit).map(step);
-            let Users { users, users_at_most, .. } = following.users.into();
-            let (next, exact) = (next.collect::<Result<_, _>>()?, following.unsure == 0);
-            Figures::Next { users, users_at_most, next, exact }
+            let next = following.events.into_iter().take(request.limit).map(|(event, users)| {
+                Ok::<_, QueryError>(EventUsers { event: asked.name(event)?, users: listed(users) })
+            });
+            let (users, next) = (following.users.into(), next.collect::<Result<_, _>>()?);
+            Figures::Next { users, next, may_lack_events: following.unsure > 0 }
         }
-        Question::Match(pattern) if summary.merges_similar_names => {
-            work.spend(STEPS_PER_PATTERN)?;
-            let pattern = pattern.respelled(similar::name).map_err(QueryError::invalid)?;
-            Figures::Match(paths.matching(&pattern).into())
+        Question::Match(pattern) => {
+            Figures::Count(paths.matching(&*pattern.as_stored(summary, work)?).into())
         }
-        Question::Match(pattern) => Figures::Match(paths.matching(pattern).into()),
-        Question::Values(Some(prefix)) => {
+        Question::Values { prefix: Some(prefix), .. } => {
             let (group, unsure) = paths.values_after(&ids(prefix));
             of_values(group, unsure)
         }
@@ -62,13 +57,5 @@ pub(super) fn figures<'a>(
 }
 
 fn of_values(Group { users, values }: Group, unsure: u64) -> Figures<'static> {
-    let sum = values.sum.to_f64();
-    Figures::Values {
-        users: Bounds { users, unsure }.into(),
-        count: values.count,
-        sum,
-        avg: (values.count > 0).then(|| sum / values.count as f64),
-        min: values.range.map(|(min, _)| min.to_f64()),
-        max: values.range.map(|(_, max)| max.to_f64()),
-    }
+    Figures::Values { users: Bounds { users, unsure }.into(), values: Box::new(values.into()) }
 }

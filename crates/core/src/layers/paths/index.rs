@@ -8,10 +8,7 @@ use super::{
     pattern::Outlook,
     values::{NodeValues, SetValues},
 };
-use crate::{EventId, Predicate};
-
-/// The most events in a prefix, so that its automaton's state is one word.
-pub const MAX_STEPS: usize = u64::BITS as usize;
+use crate::{EventId, Predicate, query::limits::MAX_STEPS};
 
 /// One tenant's paths in one window. In its arguments, `None` is an event that no one did.
 #[derive(Debug)]
@@ -208,6 +205,11 @@ impl PathIndex {
         spend: &impl Fn(usize) -> Result<(), E>,
     ) -> Result<Group, E> {
         self.set_values.of(predicate, spend)
+    }
+
+    /// Whether any user's path was cut.
+    pub(super) fn has_cuts(&self) -> bool {
+        self.stopped(self.all()).cut > 0
     }
 
     /// Its nodes and names: about how many steps it takes to walk it.

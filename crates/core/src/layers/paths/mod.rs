@@ -19,18 +19,18 @@ mod values;
 
 use std::{collections::BTreeSet, ops::AddAssign};
 
-pub use index::{Following, MAX_STEPS, PathIndex};
+pub use index::{Following, PathIndex};
 pub use pages::{pack, unpack};
 pub use pattern::{InvalidPattern, Pattern};
 use serde::{Deserialize, Serialize};
 pub use tally::PathTally;
 pub use trie::{Trie, TrieBuilder};
 
-use super::{InTable, Layer, Loaded, Module, Part, Plan, Planned, Span, repeats, sets};
+use super::{Layer, Loaded, Module, Part, Plan, Planned, Span, repeats, timelines::Timelines};
 use crate::{
     Values,
     manifest::{DataFile, Manifest, Summary},
-    query::{Asked, QueryError, Question, Request, WindowResult},
+    query::{Asked, QueryError, Question, Request, Ties, Users, WindowResult},
 };
 
 pub(super) struct Paths;
@@ -53,16 +53,26 @@ impl Module for Paths {
         Some(("Paths", format!("of {windows} days{values}, as of {as_of}")))
     }
 
-    fn in_table(&self) -> Option<&dyn InTable> {
-        Some(self)
+    fn plan<'s>(&self, request: &Request, summary: &'s Summary) -> Option<Planned<'s>> {
+        let last_day = self.span(summary).map_or(summary.as_of, |it| it.as_of);
+        (is_about_paths(request) && request.sees_all_until(last_day))
+            .then(|| plan(request, summary))
     }
 
-    fn plan<'s>(&self, request: &Request, summary: &'s Summary) -> Option<Planned<'s>> {
-        (!sets::is_about_sets(&request.question)).then(|| plan(request, summary))
+    /// Paths order tied events by name, and know nothing past a cut.
+    fn is_certain(&self, request: &Request, span: Span<'_>, parts: &[(Part, &Loaded)]) -> bool {
+        let windows = request.dates.windows(&span).unwrap_or_default();
+        let is_certain = |&(_, part): &(Part, &Loaded)| match part {
+            Loaded::Directory(it) => windows.iter().all(|window| it.last_tie() < Some(window.from)),
+            _ => part.paths().is_none_or(|paths| !paths.has_cuts()),
+        };
+        matches!(request.question, Question::Values { prefix: None, .. })
+            || parts.iter().all(is_certain)
     }
 
     fn answer<'a>(&self, asked: &Asked<'a, '_>) -> Result<Vec<WindowResult<'a>>, QueryError> {
-        asked.each_window(0, |days, _| answer::figures(asked, asked.part(part(days))))
+        asked.doubt.set(Some("some paths were cut; a higher --max-path-length narrows the bounds"));
+        asked.each_window(0, |window| answer::figures(asked, asked.part(part(window.days()))))
     }
 
     fn has_event(&self, part: &Loaded, event: &str) -> bool {
@@ -70,25 +80,41 @@ impl Module for Paths {
     }
 }
 
+fn is_about_paths(request: &Request) -> bool {
+    match &request.question {
+        Question::Values { prefix: None, of } => of.is_none(),
+        _ if !request.condition.is_empty() => false,
+        Question::Funnel(funnel) => {
+            request.question.limits().is_empty()
+                && !funnel.timing
+                && funnel.ties == Ties::Any
+                && funnel.steps.iter().all(|step| step.properties.is_none())
+        }
+        Question::Next { .. } | Question::Match(_) | Question::Values { of: None, .. } => true,
+        _ => false,
+    }
+}
+
 fn plan<'s>(request: &Request, summary: &'s Summary) -> Planned<'s> {
     let not_built = |problem: String| Err(QueryError::NotBuilt(problem));
     repeats::require_counted(request, summary)?;
-    let Some(span) = Paths.span(summary) else {
-        return not_built("this index has no paths; build it with, say, --paths 7,30".to_owned());
-    };
-    if matches!(request.question, Question::Values(_)) && !has_values(summary) {
+    let Some(span) = Paths.span(summary) else { return Err(Timelines::not_built()) };
+    if matches!(request.question, Question::Values { .. }) && !has_values(summary) {
         return not_built("this index has no values; build it with --value-column".to_owned());
     }
-    let windows = span.lengths(&request.windows)?;
+    let windows = Vec::from_iter(request.dates.windows(&span)?.into_iter().map(|it| it.days()));
     if let Some(days) = windows.iter().find(|days| !span.windows.contains(days)) {
         return not_built(format!(
             "this index has paths for windows of {:?} days, not {days}; ask for one of those, or \
-             add {days} to --paths",
+             build again with `sparse-index build`, whose timelines serve any window",
             span.windows
         ));
     }
     let parts = BTreeSet::from_iter(windows).into_iter().map(part).collect();
-    Ok(Plan { layer: Layer::Paths, span, parts })
+    let fallback = Timelines.plan(request, summary).and_then(Result::ok).map(Box::new);
+    let mut plan = Plan::new(Layer::Paths, span, parts);
+    plan.fallback = fallback;
+    Ok(plan)
 }
 
 fn part(days: u16) -> Part {
@@ -134,4 +160,10 @@ pub struct Bounds {
     pub users: u64,
     /// Those who may count besides.
     pub unsure: u64,
+}
+
+impl From<Bounds> for Users {
+    fn from(Bounds { users, unsure }: Bounds) -> Users {
+        Users::between(users, users + unsure)
+    }
 }

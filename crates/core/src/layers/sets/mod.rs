@@ -10,10 +10,13 @@ use super::{
     InTable, Layer, LayerFile, Loaded, Module, Packed, PackedTenant, Part, Plan, Planned, Span,
 };
 use crate::{
-    Audience, EventId, TenantIndex, TenantRows,
+    Audience, Day, EventId, TenantIndex, TenantRows,
     manifest::{DataFile, Manifest, Summary, Totals},
     page::{Page, PageError, PageKey, TenantSummary},
-    query::{Asked, EventUsers, Figures, QueryError, Question, Request, SetUsers, WindowResult},
+    query::{
+        Asked, EventUsers, Figures, QueryError, Question, Request, SetUsers, Users, Window,
+        WindowResult,
+    },
 };
 
 /// The key family of the list of all tenants.
@@ -37,28 +40,24 @@ impl Module for Sets {
         true
     }
 
-    fn in_table(&self) -> Option<&dyn InTable> {
-        Some(self)
-    }
-
     fn plan<'s>(&self, request: &Request, summary: &'s Summary) -> Option<Planned<'s>> {
-        (is_about_sets(&request.question) && request.condition.most_times() == 1)
-            .then(|| Ok(Plan { layer: Layer::Sets, span: span(summary), parts: Vec::new() }))
+        (is_about_sets(request, summary.as_of) && request.condition.most_times() == 1)
+            .then(|| Ok(Plan::new(Layer::Sets, span(summary), Vec::new())))
     }
 
     fn answer<'a>(&self, asked: &Asked<'a, '_>) -> Result<Vec<WindowResult<'a>>, QueryError> {
         let index = asked.sets;
         let audience = select(asked, index, |event, _| index.event_id(event))?;
-        asked.each_window(steps_per_window(asked, index), |_, from| {
+        asked.each_window(steps_per_window(asked, index), |Window { from, .. }| {
             Ok(match asked.request.question {
                 Question::Events => of_events(asked, audience.events(from))?,
-                Question::Sets { limit } => {
-                    let (sets, total_sets) = audience.sets(from, limit);
+                Question::Sets => {
+                    let (sets, total_sets) = audience.sets(from, asked.request.limit);
                     let sets =
                         sets.into_iter().map(|(set, users)| (index.rows().names(set), users));
                     of_sets(asked, sets, total_sets)?
                 }
-                _ => Figures::Count { users: audience.count(from) },
+                _ => Figures::Count(Users::exactly(audience.count(from))),
             })
         })
     }
@@ -102,8 +101,9 @@ fn span(&Summary { ref generation, as_of, horizon_days, .. }: &Summary) -> Span<
     Span { built_by: generation, as_of, horizon_days, windows: &[] }
 }
 
-pub(super) fn is_about_sets(question: &Question) -> bool {
-    matches!(question, Question::Count | Question::Events | Question::Sets { .. })
+pub(super) fn is_about_sets(request: &Request, last_day: Day) -> bool {
+    matches!(request.question, Question::Count | Question::Events | Question::Sets)
+        && request.sees_all_until(last_day)
 }
 
 /// The users of `index` who pass the request's filters, in any of its windows.
@@ -127,7 +127,8 @@ pub(super) fn of_events<'a>(
     asked: &Asked<'_, '_>,
     events: impl IntoIterator<Item = (&'a str, u64)>,
 ) -> Result<Figures<'a>, QueryError> {
-    let each = |(name, users)| Ok(EventUsers { event: asked.name(name)?, users });
+    let each =
+        |(name, users): (_, u64)| Ok(EventUsers { event: asked.name(name)?, users: users.into() });
     Ok(Figures::Events { events: events.into_iter().map(each).collect::<Result<_, QueryError>>()? })
 }
 
@@ -138,7 +139,7 @@ pub(super) fn of_sets<'a>(
 ) -> Result<Figures<'a>, QueryError> {
     let sets = sets.map(|(names, users)| {
         let events = names.into_iter().map(|name| asked.name(name));
-        Ok(SetUsers { events: events.collect::<Result<_, _>>()?, users })
+        Ok(SetUsers { events: events.collect::<Result<_, _>>()?, users: users.into() })
     });
     Ok(Figures::Sets { sets: sets.collect::<Result<_, QueryError>>()?, total_sets })
 }

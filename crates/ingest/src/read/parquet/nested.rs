@@ -50,7 +50,7 @@ pub(super) fn first_with_a_value(
     if let [only] = &columns[..] {
         return Ok(only.clone());
     }
-    let is_an_id = matches!(role, Role::Tenant | Role::User | Role::Event);
+    let is_an_id = !matches!(role, Role::Time | Role::Value | Role::Order);
     let spelled = |column| cast(&with_printable_zone(column)?, &DataType::Utf8View);
     let texts = columns.iter().map(spelled).collect::<Result<Vec<_>>>()?;
     let ids = columns

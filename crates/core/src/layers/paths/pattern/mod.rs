@@ -1,8 +1,8 @@
-//! Regular patterns over event names, as deterministic automata. `docs/paths.md` has the syntax.
+//! Regular patterns over event names, as deterministic automata. `docs/journeys.md` has the syntax.
 
 mod syntax;
 
-use std::str::FromStr;
+use std::{borrow::Cow, str::FromStr};
 
 use foldhash::HashMap;
 use regex_automata::{
@@ -12,6 +12,14 @@ use regex_automata::{
     util::start,
 };
 
+use crate::{
+    manifest::Summary,
+    query::{Budget, QueryError},
+    similar,
+};
+
+/// What compiling one takes of a budget.
+const STEPS_TO_COMPILE: usize = 500_000;
 const MAX_BYTES: usize = 16 << 10;
 /// One more symbol stands for every other event, and all must fit in a byte.
 const MAX_NAMES: usize = 200;
@@ -19,7 +27,7 @@ const MAX_NESTING: u32 = 50;
 /// Of each form of the automaton, which also bounds the time to make it.
 const MAX_AUTOMATON_BYTES: usize = 256 << 10;
 
-type Spell = fn(&str) -> std::borrow::Cow<'_, str>;
+type Spell = fn(&str) -> Cow<'_, str>;
 
 /// A compiled pattern. Like `grep`, it may match any part of a path unless it is anchored.
 #[derive(Clone, Debug)]
@@ -34,7 +42,7 @@ pub struct Pattern {
 
 /// What a state says about a path that ends there, and about those that go on.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Outlook {
+pub(crate) struct Outlook {
     pub matches_now: bool,
     pub may_match: bool,
     pub may_fail: bool,
@@ -70,24 +78,24 @@ pub enum InvalidPattern {
 }
 
 impl Pattern {
-    pub(super) const START: u32 = 0;
+    pub(crate) const START: u32 = 0;
 
     /// The events that it names.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.names.iter().map(String::as_str)
     }
 
-    pub(super) fn other_symbol(&self) -> u8 {
+    pub(crate) fn other_symbol(&self) -> u8 {
         self.names.len() as u8
     }
 
     #[inline]
-    pub(super) fn step(&self, state: u32, symbol: u8) -> u32 {
+    pub(crate) fn step(&self, state: u32, symbol: u8) -> u32 {
         self.steps[state as usize * (self.names.len() + 1) + usize::from(symbol)]
     }
 
     #[inline]
-    pub(super) fn outlook(&self, state: u32) -> Outlook {
+    pub(crate) fn outlook(&self, state: u32) -> Outlook {
         self.outlooks[state as usize]
     }
 }
@@ -101,9 +109,17 @@ impl FromStr for Pattern {
 }
 
 impl Pattern {
-    /// The same, with each name as `spell` gives it. Two may so become one.
-    pub fn respelled(&self, spell: Spell) -> Result<Pattern, InvalidPattern> {
-        Pattern::new(&self.text, spell)
+    /// The same, with each name as a generation stores it. Two may so become one.
+    pub(crate) fn as_stored(
+        &self,
+        summary: &Summary,
+        work: &Budget,
+    ) -> Result<Cow<'_, Pattern>, QueryError> {
+        if !summary.merges_similar_names {
+            return Ok(Cow::Borrowed(self));
+        }
+        work.spend(STEPS_TO_COMPILE)?;
+        Pattern::new(&self.text, similar::name).map(Cow::Owned).map_err(QueryError::invalid)
     }
 
     fn new(text: &str, spell: Spell) -> Result<Pattern, InvalidPattern> {

@@ -1,4 +1,4 @@
-//! A row carries further columns, whatever the format of its file.
+//! A row carries properties, whatever the format of its file.
 
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
@@ -10,10 +10,12 @@ use jiff::tz::TimeZone;
 use parquet::arrow::ArrowWriter;
 use sparse_index_ingest::{Error, InputFile, Reader, Role, Rules, Settings};
 
-/// For each row, its user and its further cells.
-fn read(content: impl Into<Bytes>, further: &[&str]) -> Result<Vec<String>, Error> {
-    let settings =
-        Settings { further: further.iter().map(|&it| it.into()).collect(), ..Settings::default() };
+/// For each row, its user and its properties.
+fn read(content: impl Into<Bytes>, properties: &[&str]) -> Result<Vec<String>, Error> {
+    let settings = Settings {
+        property: properties.iter().map(|&it| it.into()).collect(),
+        ..Settings::default()
+    };
     let reader = Reader::new(Rules::new(&settings, &TimeZone::UTC)?, false);
     let content = content.into();
     let file = InputFile::remote("lake/tenant=t/0".into(), content.len() as u64, Arc::new(content));
@@ -21,7 +23,8 @@ fn read(content: impl Into<Bytes>, further: &[&str]) -> Result<Vec<String>, Erro
     for chunk in reader.open(&file)? {
         for batch in chunk?.batches {
             let batch = batch?;
-            let roles = [Role::User].into_iter().chain((0..further.len() as u8).map(Role::Further));
+            let roles =
+                [Role::User].into_iter().chain((0..properties.len() as u8).map(Role::Property));
             let columns = Vec::from_iter(roles.map(|role| batch.ids(role).unwrap()));
             rows.extend((0..batch.columns[Role::User].len()).map(|row| {
                 Vec::from_iter(columns.iter().map(|it| it.get(row).unwrap_or("-"))).join("|")
@@ -65,6 +68,8 @@ fn each_format_gives_them_in_the_order_asked_for() {
 fn one_that_a_table_lacks_is_named_and_their_number_is_limited() {
     let text = "user_id,event,dt\nu,View,2026-06-30\n";
     assert!(read(text, &["country"]).unwrap_err().to_string().contains("\"country\""));
-    assert_eq!(read(text, &["event"; 16]).unwrap(), [format!("u{}", "|View".repeat(16))]);
-    assert!(read(text, &["event"; 17]).unwrap_err().to_string().contains("at most 16"));
+    let named = Vec::from_iter((0..17).map(|number| format!("name{number}=event")));
+    let named = Vec::from_iter(named.iter().map(String::as_str));
+    assert_eq!(read(text, &named[..16]).unwrap(), [format!("u{}", "|View".repeat(16))]);
+    assert!(read(text, &named).unwrap_err().to_string().contains("at most 16"));
 }

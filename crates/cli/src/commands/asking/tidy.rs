@@ -1,0 +1,126 @@
+//! Any answer as tidy rows: one for each step, event or period that it lists.
+
+use sparse_index_core::query::{Figures, Listed, Question, Request, Users};
+
+/// What a column holds, and so how many columns of CSV it takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Text,
+    Number,
+    /// A count that only copies can make uncertain. Without those, CSV leaves its upper bound out.
+    Count,
+    /// A count with its upper bound beside it.
+    Bounded,
+}
+
+#[derive(Clone)]
+pub(super) enum Cell {
+    Text(String),
+    Number(Option<f64>),
+    /// With its upper bound, if it is uncertain.
+    Count(u64, Option<u64>),
+}
+
+impl From<Users> for Cell {
+    fn from(Users { users, users_at_most }: Users) -> Cell {
+        Cell::Count(users, users_at_most)
+    }
+}
+
+impl From<Listed> for Cell {
+    fn from(Listed { users, users_at_most, .. }: Listed) -> Cell {
+        Cell::Count(users, users_at_most)
+    }
+}
+
+pub(super) fn columns(request: &Request) -> Vec<(&'static str, Kind)> {
+    use Kind::{Bounded, Count, Number, Text};
+    match &request.question {
+        Question::Count => vec![("users", Count)],
+        Question::Events => vec![("event", Text), ("users", Count)],
+        Question::Sets => vec![("events", Text), ("users", Count)],
+        Question::Funnel(funnel) => {
+            let timing = funnel.timing.then_some(("median_seconds", Number));
+            [("step", Text), ("event", Text), ("users", Bounded)]
+                .into_iter()
+                .chain(timing)
+                .collect()
+        }
+        Question::Next { .. } => {
+            vec![("event", Text), ("users", Bounded), ("prefix_users", Bounded)]
+        }
+        Question::Match(_) => vec![("users", Bounded)],
+        Question::Values { .. } => {
+            let amounts = ["sum", "avg", "min", "max"].map(|name| (name, Number));
+            [("users", Bounded), ("count", Count)].into_iter().chain(amounts).collect()
+        }
+        Question::Frequency { .. } => vec![("at_least", Text), ("users", Count), ("total", Count)],
+        Question::Retention(_) => vec![("period", Text), ("returned", Count), ("users", Count)],
+        Question::Attribution(_) => {
+            vec![("conversions", Count), ("users", Count), ("sum", Number), ("unattributed", Count)]
+        }
+        Question::Users { .. } => vec![("user_id", Text)],
+        Question::Properties if request.by.is_none() => vec![("property", Text)],
+        Question::Properties => vec![("value", Text), ("users", Count)],
+    }
+}
+
+/// The cells under [`columns`].
+pub(super) fn rows(figures: &Figures<'_>) -> Vec<Vec<Cell>> {
+    let text = |text: &dyn ToString| Cell::Text(text.to_string());
+    match figures {
+        &Figures::Count(users) => vec![vec![users.into()]],
+        Figures::Events { events } => {
+            events.iter().map(|it| vec![text(&it.event), it.users.into()]).collect()
+        }
+        Figures::Sets { sets, .. } => {
+            sets.iter().map(|it| vec![text(&it.events.join(", ")), it.users.into()]).collect()
+        }
+        Figures::Funnel { steps } => {
+            let is_timed = steps.iter().any(|step| step.median_seconds.is_some());
+            let rows = (1..).zip(steps).map(|(number, step): (usize, _)| {
+                let median = Cell::Number(step.median_seconds.flatten().map(|it| it as f64));
+                let cells = [text(&number), text(&step.event), step.users.into()];
+                cells.into_iter().chain(is_timed.then_some(median)).collect()
+            });
+            rows.collect()
+        }
+        &Figures::Next { users, ref next, .. } => {
+            next.iter().map(|it| vec![text(&it.event), it.users.into(), users.into()]).collect()
+        }
+        &Figures::Values { users, values: ref it } => {
+            let amounts = [Some(it.sum), it.avg, it.min, it.max].map(Cell::Number);
+            vec![
+                [users.into(), Cell::Count(it.count, it.count_at_most)]
+                    .into_iter()
+                    .chain(amounts)
+                    .collect(),
+            ]
+        }
+        &Figures::Frequency { total, total_at_most, ref frequency, .. } => {
+            let total = Cell::Count(total, total_at_most);
+            frequency
+                .iter()
+                .map(|it| vec![text(&it.at_least), it.users.into(), total.clone()])
+                .collect()
+        }
+        &Figures::Retention { users, ref returned, ref returned_at_most } => {
+            let rows = returned.iter().enumerate().map(|(period, &back)| {
+                let most = returned_at_most.as_ref().map(|most| most[period]);
+                vec![text(&period), Cell::Count(back, most), users.into()]
+            });
+            rows.collect()
+        }
+        Figures::Attribution(it) => vec![vec![
+            Cell::Count(it.conversions, it.conversions_at_most),
+            it.users.into(),
+            Cell::Number(it.sum),
+            Cell::Count(it.unattributed, it.unattributed_at_most),
+        ]],
+        Figures::Users { user_ids, .. } => user_ids.iter().map(|id| vec![text(id)]).collect(),
+        Figures::Properties { properties } => properties.iter().map(|it| vec![text(it)]).collect(),
+        Figures::PropertyValues { values, .. } => {
+            values.iter().map(|it| vec![text(&it.value.unwrap_or("")), it.users.into()]).collect()
+        }
+    }
+}

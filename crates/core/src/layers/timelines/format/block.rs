@@ -1,0 +1,266 @@
+//! Blocks in memory.
+
+use std::{io, ops::Range};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Encoder, Numbers, Place};
+use crate::{
+    Amount, Day, EventId,
+    layers::timelines::bits::Bits,
+    limits::MAX_PROPERTIES,
+    query::{MICROS_PER_DAY, Window},
+};
+
+pub(super) const UNITS_PER_WHOLE: i128 = 10i128.pow(Amount::DECIMALS);
+
+/// What a block holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Column(pub(crate) u8);
+
+impl Column {
+    /// Who did which event on which day, and how often.
+    pub const VISITS: Column = Column(0);
+    /// The time of each visit's first row from its day's midnight in UTC, and the gap to each other.
+    pub(crate) const TIMES: Column = Column(1);
+    /// Each row's order, with its top bit flipped so that none is 0.
+    pub(crate) const ORDERS: Column = Column(2);
+    /// Whether each row has a value, its whole part, and its fraction.
+    pub const VALUES: Column = Column(3);
+    /// A hash of each row's own id, or 0.
+    pub const IDS: Column = Column(4);
+    /// Whether each visit's rows may be copies of others.
+    pub const COPIES: Column = Column(5);
+    pub(crate) const COUNT: usize = 6 + MAX_PROPERTIES;
+    /// One of a shard's lists of texts.
+    pub const TEXTS: Column = Column(u8::MAX);
+
+    /// The number of each visit's value of a property. 0 is no value.
+    pub(crate) fn property(position: usize) -> Column {
+        Column(6 + position as u8)
+    }
+}
+
+/// One block, decoded.
+#[derive(Debug)]
+pub enum Block {
+    /// Of [`Column::VISITS`].
+    Visits(Visits),
+    /// Of [`Column::TEXTS`].
+    Texts(Texts),
+    /// Of any other column.
+    Numbers(Vec<Numbers>),
+}
+
+impl Block {
+    /// Checks and decodes the `bytes` that were read from `place`.
+    pub fn decode(column: Column, place: Place, bytes: &[u8]) -> io::Result<Block> {
+        if crc32fast::hash(bytes) != place.checksum {
+            return Err(io::Error::other("a block fails its checksum"));
+        }
+        let lists = Numbers::decode(bytes)?;
+        let block = match column {
+            Column::VISITS => Visits::new(&lists).map(Block::Visits),
+            Column::TEXTS => Texts::new(&lists).map(Block::Texts),
+            _ => Some(Block::Numbers(lists)),
+        };
+        block.ok_or_else(|| io::Error::other("a block is malformed"))
+    }
+
+    /// About how much memory this takes, for caches that are bounded by bytes.
+    pub fn memory_bytes(&self) -> usize {
+        match self {
+            Block::Visits(Visits { lanes, runs, users, first_rows }) => {
+                let ready = lanes.iter().flat_map(|lane| &lane.ready).map(Bits::memory_bytes);
+                let lists = size_of_val(&**users) + size_of_val(&**first_rows);
+                size_of_val(&**lanes) + size_of_val(&**runs) + lists + ready.sum::<usize>()
+            }
+            Block::Texts(Texts { text, ends }) => text.len() + size_of_val(&**ends),
+            Block::Numbers(lists) => lists.iter().map(Numbers::memory_bytes).sum(),
+        }
+    }
+
+    /// Those of a block of [`Column::IDS`].
+    pub fn ids(&self) -> impl Iterator<Item = u64> {
+        self.numbers().iter().flat_map(Numbers::iter).map(i64::cast_unsigned)
+    }
+
+    /// Those of a block of [`Column::TEXTS`].
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let texts = if let Block::Texts(texts) = self { Some(texts) } else { None };
+        texts.into_iter().flat_map(Texts::iter)
+    }
+
+    /// Its lists, if it is of numbers.
+    pub(crate) fn numbers(&self) -> &[Numbers] {
+        if let Block::Numbers(lists) = self { lists } else { &[] }
+    }
+}
+
+/// A segment's visits. A visit is some rows in a row that differ only in time, order, value and id.
+#[derive(Debug)]
+pub struct Visits {
+    /// In order of event.
+    pub(crate) lanes: Vec<Lane>,
+    pub(crate) runs: Vec<Run>,
+    /// Whose each visit is.
+    pub(crate) users: Vec<u32>,
+    /// That of each visit, and then the number of rows.
+    first_rows: Vec<u32>,
+}
+
+/// The runs of one event, in order of day.
+#[derive(Debug)]
+pub(crate) struct Lane {
+    pub event: EventId,
+    pub runs: Range<usize>,
+    /// All of its users, if they are so many that this is faster than going through them.
+    pub ready: Option<Bits>,
+}
+
+/// The visits of one event and day, in order of user.
+#[derive(Debug)]
+pub(crate) struct Run {
+    pub event: EventId,
+    pub day: Day,
+    pub visits: Range<u32>,
+}
+
+impl Visits {
+    fn new(lists: &[Numbers]) -> Option<Visits> {
+        let [events, days, lengths, gaps, rows] = lists else { return None };
+        let mut users = Vec::from_iter(gaps.iter().map(|gap| gap as u32));
+        let (mut runs, mut end) = (Vec::with_capacity(events.iter().len()), 0);
+        for ((event, day), length) in events.iter().zip(days.iter()).zip(lengths.iter()) {
+            let visits = end..end + length as u32;
+            sum_up(users.get_mut(end as usize..visits.end as usize)?);
+            end = visits.end;
+            runs.push(Run { event: event as EventId, day: Day(day as i32), visits });
+        }
+        let mut first_rows = Vec::from_iter([0].into_iter().chain(rows.iter().map(|it| it as u32)));
+        sum_up(&mut first_rows);
+        let mut visits = Visits { lanes: Vec::new(), runs, users, first_rows };
+        visits.lanes = visits.find_lanes();
+        Some(visits)
+    }
+
+    fn find_lanes(&self) -> Vec<Lane> {
+        let mut end = 0;
+        let lane = |same: &[Run]| {
+            let runs = end..end + same.len();
+            let users = self.users_of(runs.clone());
+            let size = users.iter().max().map_or(0, |last| last + 1);
+            end = runs.end;
+            let ready = (users.len() >= size as usize / 64).then(|| {
+                let mut ready = Bits::none(size);
+                ready.add_each(users);
+                ready
+            });
+            Lane { event: same[0].event, runs, ready }
+        };
+        self.runs.chunk_by(|a, b| a.event == b.event).map(lane).collect()
+    }
+
+    /// Those of a lane's runs that lie in `days`.
+    pub(crate) fn runs_within(&self, lane: &Lane, days: Window) -> Range<usize> {
+        let (runs, start) = (&self.runs[lane.runs.clone()], lane.runs.start);
+        start + runs.partition_point(|run| run.day < days.from)
+            ..start + runs.partition_point(|run| run.day <= days.through)
+    }
+
+    /// The user of each visit in some runs, of which there is at least one.
+    pub(crate) fn users_of(&self, runs: Range<usize>) -> &[u32] {
+        let (first, last) = (&self.runs[runs.start], &self.runs[runs.end - 1]);
+        &self.users[first.visits.start as usize..last.visits.end as usize]
+    }
+
+    #[inline(always)]
+    pub(crate) fn rows(&self, visit: u32) -> Range<u32> {
+        self.first_rows[visit as usize]..self.first_rows[visit as usize + 1]
+    }
+
+    /// Each row of a visit on `day`, with its time, given the lists of [`Column::TIMES`].
+    #[inline(always)]
+    pub(crate) fn timed_rows(
+        &self,
+        visit: u32,
+        day: Day,
+        times: &[Numbers],
+    ) -> impl Iterator<Item = (u32, i64)> {
+        let rows = self.rows(visit);
+        let (first, mut time) = (rows.start, i64::from(day.0).wrapping_mul(MICROS_PER_DAY));
+        rows.map(move |row| {
+            time = time.wrapping_add(match row == first {
+                true => times[0].get(visit as usize),
+                // Each visit so far has had one row with no gap.
+                false => times[1].get((row - visit - 1) as usize),
+            });
+            (row, time)
+        })
+    }
+}
+
+fn sum_up(gaps: &mut [u32]) {
+    let mut sum = 0u32;
+    for gap in gaps {
+        sum = sum.wrapping_add(*gap);
+        *gap = sum;
+    }
+}
+
+/// A row's value, given the lists of [`Column::VALUES`] or none.
+#[inline]
+pub(crate) fn amount(lists: &[Numbers], row: u32) -> Option<Amount> {
+    let [has_value, whole, fraction] = lists else { return None };
+    let part = |list: &Numbers| i128::from(list.get(row as usize));
+    (part(has_value) != 0).then(|| Amount(part(whole) * UNITS_PER_WHOLE + part(fraction)))
+}
+
+/// Some texts, by number. Each is stored as what it adds to the start of the one before it.
+#[derive(Debug)]
+pub struct Texts {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Texts {
+    /// The block that has these.
+    pub fn encode(texts: &[impl AsRef<str>], encoder: &mut Encoder) -> io::Result<Vec<u8>> {
+        let ([mut kept, mut added, mut bytes], mut last) = (<[Vec<i64>; 3]>::default(), &[][..]);
+        for text in texts.iter().map(|text| text.as_ref().as_bytes()) {
+            let same = text.iter().zip(last).take_while(|(a, b)| a == b).count();
+            kept.push(same as i64);
+            added.push((text.len() - same) as i64);
+            bytes.extend(text[same..].iter().map(|&byte| i64::from(byte)));
+            last = text;
+        }
+        encoder.block([kept, added, bytes])
+    }
+
+    fn new(lists: &[Numbers]) -> Option<Texts> {
+        let [kept, added, bytes] = lists else { return None };
+        let (mut text, mut ends, mut last) = (Vec::new(), Vec::new(), 0);
+        let mut bytes = bytes.iter().map(|byte| byte as u8);
+        for (kept, added) in kept.iter().zip(added.iter()) {
+            let start = text.len();
+            text.extend_from_within(last..start.min(last + kept as usize));
+            text.extend(bytes.by_ref().take(added as usize));
+            ends.push(text.len());
+            last = start;
+        }
+        Some(Texts { text: String::from_utf8(text).ok()?, ends })
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub(crate) fn get(&self, at: usize) -> &str {
+        &self.text[at.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[at]]
+    }
+
+    /// In order of number.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
+        (0..self.count()).map(|at| self.get(at))
+    }
+}

@@ -1,0 +1,135 @@
+//! A user reaches a step if any chain of their events does. Of all chains that end at one moment,
+//! the one that began last is best for every limit, so each step is one pass over its events.
+
+use super::Result;
+use crate::{
+    layers::timelines::{
+        bits::Ranked,
+        gather::{Moment, When},
+        scan::Sight,
+        tally::Tally,
+    },
+    query::{Funnel, MICROS_PER_SECOND, Ties, Within},
+};
+
+/// Counts the users who reach each step.
+pub(super) fn tally<'a>(sight: Sight<'a, '_>, funnel: &'a Funnel) -> Result<Tally<'a>> {
+    let job = sight.scan.job;
+    let picks = job.steps(funnel, sight.window);
+    let (mut users, mut tally) = (sight.audience_with(&picks[0])?, Tally::of(vec![0; picks.len()]));
+    tally.counts[0] = users.count();
+    let Some(second) = picks.get(1) else { return Ok(tally) };
+    users.and(&*sight.users(second)?);
+    let ranked = Ranked::new(users);
+    let steps: Vec<_> = picks.iter().map(|it| sight.gather(it, &ranked)).collect::<Result<_>>()?;
+
+    let events = Vec::from_iter(funnel.steps.iter().map(|it| job.summary.spell(&it.event)));
+    let repeats_an_event = (1..events.len()).any(|at| events[..at].contains(&events[at]));
+    let mut walk =
+        Walk { funnel, repeats_an_event, rows: Vec::new(), chains: Vec::new(), longer: Vec::new() };
+    tally.seconds.resize(if funnel.timing { picks.len() } else { 0 }, Vec::new());
+    for user in 0..ranked.count() {
+        walk.begin(steps.iter().map(|step| step.of(user)));
+        for step in 1..picks.len() {
+            let Some(fastest) = walk.take(step) else { break };
+            tally.counts[step] += 1;
+            if let Some(seconds) = tally.seconds.get_mut(step) {
+                seconds.push((fastest / MICROS_PER_SECOND) as u32);
+            }
+        }
+    }
+    Ok(tally)
+}
+
+/// Some events of one user that fill the steps so far.
+#[derive(Clone, Copy)]
+struct Chain {
+    end: When,
+    start: i64,
+    /// The first step that it filled at `end`.
+    tied_from: usize,
+}
+
+/// One user's way through the steps.
+struct Walk<'w> {
+    funnel: &'w Funnel,
+    repeats_an_event: bool,
+    /// Those that could fill each step.
+    rows: Vec<&'w [Moment]>,
+    /// In order of their ends.
+    chains: Vec<Chain>,
+    /// Kept for its memory.
+    longer: Vec<Chain>,
+}
+
+impl<'w> Walk<'w> {
+    #[inline]
+    fn begin(&mut self, rows: impl Iterator<Item = &'w [Moment]>) {
+        self.rows.clear();
+        self.rows.extend(rows);
+        self.chains.clear();
+        let chain = |row: &Moment| Chain { end: row.at, start: row.at.micros, tied_from: 0 };
+        self.chains.extend(self.rows[0].iter().map(chain));
+    }
+
+    /// Makes the chains one step longer, and gives the least time that any then takes.
+    #[inline]
+    fn take(&mut self, step: usize) -> Option<i64> {
+        let limit = |within: Option<Within>| within.map_or(i64::MAX, |it| it.micros);
+        let (whole, own) = (limit(self.funnel.within), limit(self.funnel.steps[step].within));
+        let (mut rest, mut earlier) = (&self.chains[..], None::<Chain>);
+        self.longer.clear();
+        for end in self.rows[step].chunk_by(|a, b| a.at == b.at).map(|tied| tied[0].at) {
+            while let Some((chain, later)) = rest.split_first().filter(|(it, _)| it.end < end) {
+                let start = earlier.map_or(chain.start, |it| it.start.max(chain.start));
+                (rest, earlier) = (later, Some(Chain { start, ..*chain }));
+            }
+            if let Some(chain) = earlier
+                && end.micros - chain.end.micros <= own
+                && end.micros - chain.start <= whole
+            {
+                self.longer.push(Chain { end, start: chain.start, tied_from: step });
+            }
+            let tied = rest.iter().take_while(|it| it.end == end && self.funnel.ties == Ties::Any);
+            let mut last_tried = None;
+            for chain in tied.filter(|it| last_tried.replace(it.tied_from) != Some(it.tied_from)) {
+                if !self.repeats_an_event || can_fill(&self.rows[chain.tied_from..=step], end) {
+                    self.longer.push(*chain);
+                }
+            }
+        }
+        std::mem::swap(&mut self.chains, &mut self.longer);
+        self.chains.iter().map(|chain| chain.end.micros - chain.start).min()
+    }
+}
+
+/// Whether each of some steps can have a row of its own at one moment: a bipartite matching.
+#[cold]
+fn can_fill(steps: &[&[Moment]], at: When) -> bool {
+    /// Finds a row for `step`, moving others on to make room.
+    fn place<'m>(
+        step: usize,
+        choices: &[&'m [Moment]],
+        taken: &mut Vec<(&'m Moment, usize)>,
+        tried: &mut u64,
+    ) -> bool {
+        *tried |= 1 << step;
+        let holder = |taken: &[(&Moment, usize)], row| taken.iter().position(|(it, _)| it.is(row));
+        if let Some(free) = choices[step].iter().find(|row| holder(taken, row).is_none()) {
+            taken.push((free, step));
+            return true;
+        }
+        choices[step].iter().any(|row| {
+            let Some(held) = holder(taken, row) else { return false };
+            let other = taken[held].1;
+            let has_moved = *tried >> other & 1 == 0 && place(other, choices, taken, tried);
+            taken[held].1 = if has_moved { step } else { other };
+            has_moved
+        })
+    }
+    let choices = Vec::from_iter(steps.iter().map(|rows| {
+        &rows[rows.partition_point(|row| row.at < at)..rows.partition_point(|row| row.at <= at)]
+    }));
+    let mut taken = Vec::new();
+    (0..choices.len()).all(|step| place(step, &choices, &mut taken, &mut 0))
+}

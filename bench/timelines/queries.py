@@ -21,7 +21,7 @@ from bench.timelines import mix, peer
 # ClickHouse takes so long that it answers only the first requests. The means are of those.
 PEER_REQUESTS = 300
 # Its fastest way to ask each question is chosen on so many.
-TRIAL_REQUESTS = 60
+TRIAL_REQUESTS = 40
 
 # Gives the seconds of an answer, and its cells.
 Ask = Callable[[Request], tuple[float, list[str]]]
@@ -62,10 +62,10 @@ def _asking_peer(db: ClickHouse, statement: Callable[[Request], str]) -> Ask:
 
 
 def warm(ask: Ask, requests: list[Request]) -> Timed:
-    for request in requests:
-        ask(request)
-    answered = [ask(request) for request in requests]
-    return Timed([seconds for seconds, _ in answered], [cells for _, cells in answered])
+    """Each request's better time of two passes, after one that fills the caches."""
+    first, *later = ([ask(request) for request in requests] for _ in range(3))
+    seconds = [min(seconds for seconds, _ in passes) for passes in zip(*later, strict=True)]
+    return Timed(seconds, [cells for _, cells in first])
 
 
 def measure(product: Product, index: Path, db: ClickHouse, tenants: list[Tenant]) -> str:

@@ -22,6 +22,12 @@ impl Day {
         i64::from(self.0) - i64::from(start.0) + 1
     }
 
+    /// The first day of its week.
+    pub fn monday(self) -> Day {
+        // Day 0 was a Thursday.
+        Day(self.0.saturating_sub(self.0.wrapping_add(3).rem_euclid(7)))
+    }
+
     /// The date, if it lies within the years -9999 to 9999.
     pub fn date(self) -> Option<Date> {
         EPOCH.checked_add(SignedDuration::from_hours(24 * i64::from(self.0))).ok()

@@ -4,16 +4,19 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
     path::Path,
+    sync::Arc,
 };
 
 use bytes::Bytes;
 use jiff::SignedDuration;
+use sparse_index_build::{Base, Options, build};
 use sparse_index_core::{
     Day, GenerationId, Tally, TenantRows,
     manifest::{DataFile, Manifest, Summary, Totals},
     raw,
 };
 use sparse_index_generation::{SetsWriter, UsersWriter, sha256, write_manifest};
+use sparse_index_ingest::InputFile;
 use sparse_index_store::Store;
 
 use crate::{AS_OF, Event, HORIZON_DAYS, START};
@@ -79,6 +82,24 @@ impl Build {
             build.manifest.waiting.push(file);
         }
         build
+    }
+
+    /// What the real builder makes of a file. It has no events to answer by brute force from.
+    pub fn of_file(generation: GenerationId, content: String, options: &Options) -> Build {
+        let (bytes, folder) = (content.len() as u64, tempfile::tempdir().unwrap());
+        let input = InputFile::remote("events".to_owned(), bytes, Arc::new(Bytes::from(content)));
+        let manifest =
+            build(&[input], options, generation, folder.path(), &|_| {}).unwrap().manifest;
+        let read = |path: &str| fs::read(folder.path().join(path)).unwrap().into();
+        let files = manifest.files().map(|file| (file.path.clone(), read(&file.path))).collect();
+        Build { manifest, events: Vec::new(), files }
+    }
+
+    /// The options that add to a full build.
+    pub fn options(&self) -> Options {
+        let files = self.files.clone();
+        let read = move |_: &GenerationId, path: &str| Ok(files[path].clone());
+        Base::new(self.manifest.clone(), read).options().unwrap()
     }
 
     fn without_waiting(summary: Summary, events: Vec<Event>) -> Build {

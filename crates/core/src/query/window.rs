@@ -1,6 +1,5 @@
 //! Which days a request is about.
 
-use jiff::civil::Weekday;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -91,7 +90,7 @@ impl Every {
     fn ends_on(self, day: Day) -> bool {
         day.date().is_none_or(|date| match self {
             Every::Day => true,
-            Every::Week => date.weekday() == Weekday::Sunday,
+            Every::Week => day.0 - day.monday().0 == 6,
             Every::Month => date.day() == date.days_in_month(),
         })
     }

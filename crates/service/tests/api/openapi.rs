@@ -4,13 +4,14 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use bytes::Bytes;
 use serde_json::{Value, json};
+use sparse_index_build::Options;
 use sparse_index_core::{
     manifest::{Folded, Origin},
     query::QueryError,
 };
 use sparse_index_service::http::{Ingest, Ingested, OpenApi, Rejection, Scope, paths};
 use sparse_index_store::{Source, Store};
-use sparse_index_testkit::{MemoryLive, START, generation_id};
+use sparse_index_testkit::{Build, Memory, MemoryLive, START, generation_id};
 use sparse_index_update::activation::Run;
 
 use crate::{
@@ -93,7 +94,9 @@ fn documented_fields(at: &str, value: &Value) -> Vec<String> {
         }
         _ => list(value).iter().enumerate().map(|(n, item)| (format!("{at}/{n}"), item)).collect(),
     };
-    let own = children.iter().filter(|_| at.ends_with("/properties")).map(|(at, _)| at.clone());
+    // A field may itself be called `properties`.
+    let has_fields = at.rsplit('/').take_while(|&key| key == "properties").count() % 2 == 1;
+    let own = children.iter().filter(|_| has_fields).map(|(at, _)| at.clone());
     own.chain(children.iter().flat_map(|(at, value)| documented_fields(at, value))).collect()
 }
 
@@ -128,6 +131,46 @@ async fn live_replies() -> Vec<(String, Reply)> {
         ]);
     }
     replies
+}
+
+/// A server of timelines in which some rows may be copies, and a request for each of their fields.
+async fn timelines() -> (Server, Vec<Value>) {
+    let rows = "tenant,user_id,event,event_time,country,price
+        a,1,view,2026-06-29 10:00,DE,\na,1,buy,2026-06-29 11:00,DE,2\na,2,buy,2026-06-30 11:00,,3\n";
+    let settings = json!({"property": ["country"], "value-column": ["price"]});
+    let options = Options { rows: serde_json::from_value(settings).unwrap(), ..Options::default() };
+    let build = Build::of_file(generation_id(1_400), rows.replace("  ", ""), &options);
+    let again =
+        Build::of_file(generation_id(1_401), rows.replace("  ", "") + "\n", &build.options());
+    let index = Index { memory: Memory::default(), build };
+    index.activate(&index.build).await;
+    index.activate(&again).await;
+
+    let own = json!({"country": ["DE"]});
+    let twice = json!({"event": "buy", "at_least": 2, "days": 9, "through": "2026-06-30"});
+    let steps = json!(["view", {"event": "buy", "properties": own, "within": "2h"}]);
+    let asked = json!([
+        {"op": "count", "by": "country", "every": "week", "rolling": 9, "properties": own},
+        {"op": "count", "where": {"event": "buy", "from": "2026-06-01", "properties": own}},
+        {"op": "events", "where": twice},
+        {"op": "sets", "where": twice},
+        {"op": "funnel", "steps": steps, "within": 9_000, "timing": true, "ties": "none"},
+        {"op": "values", "of": ["buy"], "by": "country"},
+        {"op": "frequency", "up_to": 2},
+        {"op": "retention", "every": "week", "start": ["buy"], "return": ["buy"], "first_time": true,
+         "where": twice},
+        {"op": "attribution", "conversion": "buy", "touch": ["view"], "model": "first"},
+        {"op": "users", "limit": 1, "after": "0"},
+        {"op": "properties"},
+        {"op": "properties", "name": "country", "where": twice},
+    ]);
+    let mut requests = list(&asked).to_vec();
+    for request in &mut requests {
+        (request["tenant"], request["from"]) = ("a".into(), "2026-06-20".into());
+        request["through"] = "2026-06-30".into();
+    }
+    let (ingest, store) = (Arc::new(RejectsItsLine), index.memory.store());
+    (Server::taking(Some(ingest), &store, Scope::Everything, usize::MAX), requests)
 }
 
 #[tokio::test]
@@ -171,11 +214,14 @@ async fn bodies_have_exactly_the_documented_fields() {
         json!({"op": "match", "tenant": "a", "days": 30, "pattern": "Search View"}),
         json!({"op": "values", "tenant": "a", "days": 30, "prefix": ["never"]}),
     ]);
-    let posts = (requests.iter())
-        .map(|request| (format!("/v1/{}", request["op"].as_str().unwrap()), request.clone()))
-        .chain([("/v1/batch".to_owned(), json!({"requests": requests}))]);
+    let (of_timelines, more) = timelines().await;
+    let posts = (requests.iter().map(|it| (&server, it)))
+        .chain(more.iter().map(|it| (&of_timelines, it)))
+        .map(|(server, it)| (server, format!("/v1/{}", it["op"].as_str().unwrap()), it.clone()))
+        .chain([(&server, "/v1/batch".to_owned(), json!({"requests": requests}))]);
     let mut replies = live_replies().await;
-    for (path, body) in posts {
+    replies.push((child("/paths", "/v1/status") + "/get", of_timelines.get("/v1/status").await));
+    for (server, path, body) in posts {
         let operation = child("/paths", &path) + "/post";
         let schema = format!("{operation}/requestBody/content/application~1json/schema");
         assert!(document.admits(&schema, &body), "{body}");
@@ -208,6 +254,8 @@ async fn bodies_have_exactly_the_documented_fields() {
         assert!(document.admits(&schema, &reply.json), "{operation}: {}", reply.json);
     }
     let mut unseen = documented_fields("", &document.json);
-    unseen.retain(|field| !document.seen.contains(field));
+    // A group has a result's figures.
+    let is_seen = |field: &String| document.seen.contains(field);
+    unseen.retain(|it| !is_seen(it) && !is_seen(&it.replace("/Group/", "/WindowResult/")));
     assert_eq!(unseen, [""; 0], "documented, but in no real body");
 }

@@ -85,7 +85,7 @@ impl Server {
                 reader: Arc::new(reader),
                 max_response_bytes,
                 scope,
-                allows_user_ids: false,
+                allows_user_ids: ingest.is_some(),
                 ingest,
             }
             .into_router(|_| ()),

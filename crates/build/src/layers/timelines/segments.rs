@@ -10,7 +10,8 @@ use sparse_index_core::{
 use super::{draft::Draft, files::BlockFiles};
 
 /// Shorter spans would read fewer days outside a window, and longer ones have fewer blocks.
-const DAYS_PER_SPAN: i32 = 16;
+/// They begin on a Monday, so that none cuts a week.
+const DAYS_PER_SPAN: i32 = 14;
 /// Spans are joined into bands of this size, since a smaller block is mostly overhead.
 const MIN_ROWS_PER_BAND: usize = 2_048;
 /// An event with so many rows in a band gets a segment of its own, which others need not decode.
@@ -65,7 +66,7 @@ pub(super) fn write(
 
 /// The first day of the span that has `day`.
 fn span(Day(day): Day) -> i32 {
-    day - day.rem_euclid(DAYS_PER_SPAN)
+    day - (day - Day(0).monday().0).rem_euclid(DAYS_PER_SPAN)
 }
 
 /// The days and the number of rows of each band. None reaches across a segment that is `kept`.

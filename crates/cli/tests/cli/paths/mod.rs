@@ -118,7 +118,7 @@ fn what_was_not_built_is_an_error_that_says_what_to_change() {
     let (plain, some) = (built("--sets-only"), built("--count-up-to 2 --paths 7"));
     let thrice = r#"count index --days 7 --where {"event":"view","at_least":3}"#;
     for line in [thrice, "funnel index view --days 8"] {
-        plain.run(line).fails(1, "--reset-options");
+        plain.run(line).fails(1, "timelines");
         some.run(line).ok();
     }
     some.run("values index").fails(1, "--value-column");
@@ -128,7 +128,7 @@ fn what_was_not_built_is_an_error_that_says_what_to_change() {
     some.run(&format!("{BUILD} --paths 7 --value-column price")).fails(1, "no value column");
     for (fields, cause) in [
         (r#""op": "funnel", "steps": []"#, "give `steps`"),
-        (r#""op": "funnel", "steps": ["a"], "any": ["a"]"#, "takes `steps`, but not `any`"),
+        (r#""op": "funnel", "steps": ["a"], "pattern": "a""#, "`pattern`"),
         (r#""op": "values", "prefix": [], "all": []"#, "not both"),
         (r#""op": "match""#, "it is empty"),
         (&format!(r#""op": "next", "prefix": {:?}"#, [1; 65]), "at most 64"),

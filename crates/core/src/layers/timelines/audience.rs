@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{
     bits::{Bits, Ranked},
     picks::Pick,
-    scan::{Bound, Sight},
+    sight::{Bound, Sight},
 };
 use crate::query::{Condition, QueryError};
 
@@ -13,19 +13,28 @@ type Result<T> = std::result::Result<T, QueryError>;
 
 impl<'a> Sight<'a, '_> {
     /// For an op that counts only users with a certain event, it may have others too.
-    pub fn audience(&self) -> Result<Bits> {
+    pub fn audience(&self) -> Result<Rc<Bits>> {
         let job = self.scan.job;
-        let mut users = self.passing(&job.request.condition)?;
-        if job.needs_population {
+        match job.needs_population {
+            true => self.passing_with(&Pick::of(None, self.window)),
+            false => self.passing(&job.request.condition).map(Rc::new),
+        }
+    }
+
+    /// Those of the audience who have any of a pick's events.
+    pub fn audience_with(&self, pick: &Pick<'a>) -> Result<Bits> {
+        let mut users = Rc::unwrap_or_clone(self.passing_with(pick)?);
+        if self.scan.job.needs_population {
             users.and(&*self.users(&Pick::of(None, self.window))?);
         }
         Ok(users)
     }
 
-    /// Those of the audience who have any of a pick's events.
-    pub fn audience_with(&self, pick: &Pick<'a>) -> Result<Bits> {
-        let mut users = self.audience()?;
-        users.and(&*self.users(pick)?);
+    fn passing_with(&self, pick: &Pick<'a>) -> Result<Rc<Bits>> {
+        let (condition, mut users) = (&self.scan.job.request.condition, self.users(pick)?);
+        if !condition.is_empty() {
+            Rc::make_mut(&mut users).and(&self.passing(condition)?);
+        }
         Ok(users)
     }
 
@@ -60,6 +69,7 @@ impl<'a> Sight<'a, '_> {
                     }
                 }
             }
+            Condition::And(parts) if parts.len() == 1 => self.passing(&parts[0]),
             Condition::And(parts) => {
                 combine(Bits::all(users), &mut parts.iter().map(|it| self.passing(it)), Bits::and)
             }

@@ -79,7 +79,7 @@ fn combine<F: Fn(u64, u64) -> u64>(words: &mut [u64], others: &[u64], operator: 
     }
 }
 
-#[multiversion(targets("x86_64+avx2+bmi2+popcnt"))]
+#[multiversion(targets("x86_64+avx512f+avx512vpopcntdq", "x86_64+avx2+bmi2+popcnt"))]
 fn count_shared(words: &[u64], others: &[u64]) -> u64 {
     let mut count = 0;
     for (word, other) in words.iter().zip(others) {

@@ -1,10 +1,13 @@
 //! Brings each user's rows together, in order of time. Only these rows have their times read.
 
+use multiversion::multiversion;
+
 use super::{
     bits::Ranked,
-    format::Column,
+    format::{Column, Numbers, Run, Visits},
     picks::Pick,
-    scan::{Hit, Sight, starts_of},
+    scan::{Hit, Open},
+    sight::Sight,
 };
 use crate::{EventId, query::QueryError};
 
@@ -36,71 +39,126 @@ impl Moment {
     }
 }
 
+/// As much of a row as an op keeps. The less that is, the more rows fit in the processor's cache.
+pub(super) trait Kept: Copy + Default {
+    fn of(moment: Moment) -> Self;
+    fn at(&self) -> When;
+}
+
+impl Kept for Moment {
+    fn of(moment: Moment) -> Moment {
+        moment
+    }
+
+    fn at(&self) -> When {
+        self.at
+    }
+}
+
+/// The time alone, for rows that have no order.
+impl Kept for i64 {
+    fn of(moment: Moment) -> i64 {
+        moment.at.micros
+    }
+
+    fn at(&self) -> When {
+        When { micros: *self, order: 0 }
+    }
+}
+
 /// The rows of some users.
-pub(super) struct Gathered {
-    moments: Vec<Moment>,
+pub(super) struct Gathered<R> {
+    moments: Vec<R>,
     /// Where each user's begin, by rank, and where the last one's end.
     starts: Vec<u32>,
 }
 
-impl Gathered {
+impl<R> Gathered<R> {
     #[inline(always)]
-    pub fn of(&self, rank: usize) -> &[Moment] {
+    pub fn of(&self, rank: usize) -> &[R] {
         &self.moments[self.starts[rank] as usize..self.starts[rank + 1] as usize]
     }
 
-    pub fn of_mut(&mut self, rank: usize) -> &mut [Moment] {
+    pub fn of_mut(&mut self, rank: usize) -> &mut [R] {
         &mut self.moments[self.starts[rank] as usize..self.starts[rank + 1] as usize]
     }
 }
 
 impl<'a> Sight<'a, '_> {
     /// The rows that some users have of a [timed](Pick::timed) pick.
-    pub fn gather(&self, pick: &Pick<'a>, ranked: &Ranked) -> Result<Gathered, QueryError> {
+    pub fn gather<R: Kept>(
+        &self,
+        pick: &Pick<'a>,
+        ranked: &Ranked,
+    ) -> Result<Gathered<R>, QueryError> {
         let (segments, mut hits) = (&self.scan.segments, self.sift(pick, ranked)?);
         // One slot ahead, so that filling a user's range leaves the next one's start behind.
         let mut starts = vec![0; ranked.count() + 1];
-        hits.retain_mut(|hit| {
-            let open = &segments[hit.segment as usize];
-            let counts = self.counts(open, hit.visit);
-            hit.user = ranked.rank(hit.user) as u32 + 1;
-            starts[hit.user as usize] +=
-                u32::from(counts) * open.visits.rows(hit.visit).len() as u32;
-            counts
-        });
-        let rows = starts_of(&mut starts);
+        if self.scan.is_uncertain.get() {
+            hits.retain(|hit| self.counts(&segments[hit.segment as usize], hit.visit));
+        }
+        for run in hits.chunk_by_mut(Hit::shares_run) {
+            count_rows(run, segments[run[0].segment as usize].visits, ranked, &mut starts);
+        }
+        let rows = starts.iter_mut().fold(0, |sum, it| sum + std::mem::replace(it, sum)) as usize;
         self.scan.spend_passes(8)?;
         self.scan.work.spend(rows * STEPS_PER_ROW)?;
 
-        let mut moments = vec![Moment::default(); rows];
-        for Hit { user: slot, segment, run, visit } in hits {
-            let (open, end) = (&segments[segment as usize], &mut starts[slot as usize]);
-            let run = &open.visits.runs[run as usize];
-            for (row, micros) in open.visits.timed_rows(visit, run.day, open.lists(Column::TIMES)) {
-                let at = When { micros, order: open.number(Column::ORDERS, row).cast_unsigned() };
-                moments[*end as usize] = Moment { at, event: run.event, segment, visit, row };
-                *end += 1;
-            }
+        let mut moments = vec![R::default(); rows];
+        for run in hits.chunk_by(Hit::shares_run) {
+            place_rows(run, &segments[run[0].segment as usize], &mut starts, &mut moments);
         }
         let mut gathered = Gathered { moments, starts };
         if pick.events.is_none_or(|events| events.len() > 1) {
-            (0..ranked.count()).for_each(|it| gathered.of_mut(it).sort_unstable_by_key(|it| it.at));
+            (0..ranked.count()).for_each(|it| gathered.of_mut(it).sort_unstable_by_key(R::at));
         }
         Ok(gathered)
     }
 
     /// The visits of these users. No processor can guess which those are, so this takes no branch.
+    #[inline(never)]
     fn sift(&self, pick: &Pick<'a>, ranked: &Ranked) -> Result<Vec<Hit>, QueryError> {
         let (mut hits, mut sieve, mut kept) = (Vec::new(), [Hit::default(); SIEVE_SLOTS], 0);
-        self.each_visit(pick, |_, hit| {
-            sieve[kept % SIEVE_SLOTS] = hit;
-            kept += usize::from(ranked.users.has(hit.user));
-            if kept == SIEVE_SLOTS {
-                hits.extend_from_slice(&sieve);
-                kept = 0;
-            }
-        })?;
+        self.each_visit(
+            pick,
+            #[inline(always)]
+            |_, hit| {
+                sieve[kept % SIEVE_SLOTS] = hit;
+                kept += usize::from(ranked.users.has(hit.user));
+                if kept == SIEVE_SLOTS {
+                    hits.extend_from_slice(&sieve);
+                    kept = 0;
+                }
+            },
+        )?;
         hits.extend_from_slice(&sieve[..kept]);
         Ok(hits)
+    }
+}
+
+/// Puts each user's slot in place of the user, and counts their rows there.
+#[multiversion(targets("x86_64+avx2+bmi2+popcnt"))]
+fn count_rows(run: &mut [Hit], visits: &Visits, ranked: &Ranked, slots: &mut [u32]) {
+    for hit in run {
+        hit.user = ranked.rank(hit.user) as u32 + 1;
+        slots[hit.user as usize] += visits.rows(hit.visit).len() as u32;
+    }
+}
+
+#[inline(never)]
+fn place_rows<R: Kept>(run: &[Hit], open: &Open<'_>, ends: &mut [u32], moments: &mut [R]) {
+    let (&Run { event, day, .. }, orders) =
+        (&open.visits.runs[run[0].run as usize], open.lists(Column::ORDERS).first());
+    let (clock, orders) =
+        (open.visits.clock(day, open.lists(Column::TIMES)), orders.map(Numbers::view));
+    for &Hit { user: slot, segment, visit, .. } in run {
+        let mut end = ends[slot as usize];
+        clock.each_row(visit, |row, micros| {
+            let order = orders.map_or(0, |orders| orders.get(row as usize).cast_unsigned());
+            moments[end as usize] =
+                R::of(Moment { at: When { micros, order }, event, segment, visit, row });
+            end += 1;
+        });
+        ends[slot as usize] = end;
     }
 }

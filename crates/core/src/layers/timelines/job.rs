@@ -13,7 +13,8 @@ use super::{
     Blocks, Timelines,
     format::{Column, Shard},
     picks::{Columns, Pick},
-    scan::{Bound, Scan},
+    scan::Scan,
+    sight::Bound,
     tally::{Tallies, Totals},
     wanted::Needs,
 };

@@ -20,6 +20,7 @@ mod ops;
 mod pages;
 mod picks;
 mod scan;
+mod sight;
 mod tally;
 mod wanted;
 

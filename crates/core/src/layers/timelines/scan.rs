@@ -20,10 +20,8 @@ use crate::{
     query::{Budget, Properties, QueryError, Window},
 };
 
-/// Bounds the memory for sets of users that several windows or groups want.
-const MAX_REMEMBERED: usize = 1_024;
 /// A vector instruction takes so many users at once.
-const USERS_PER_STEP: usize = 256;
+pub(super) const USERS_PER_STEP: usize = 256;
 
 type Result<T> = std::result::Result<T, QueryError>;
 
@@ -34,8 +32,9 @@ pub(super) struct Scan<'a, 'j> {
     /// As in [`Shard::texts`]. Those that are not needed have no blocks.
     texts: Vec<Vec<&'a Texts>>,
     /// That of the request's properties.
-    filter: Filter,
-    remembered: RefCell<HashMap<Pick<'a>, Rc<Bits>>>,
+    pub filter: Filter,
+    /// The users of the picks that several windows or groups want.
+    pub remembered: RefCell<HashMap<Pick<'a>, Rc<Bits>>>,
     /// Whether the most that a figure can be may differ from the least.
     pub is_uncertain: Cell<bool>,
     pub work: &'j Budget,
@@ -60,6 +59,18 @@ impl<'a> Open<'a> {
     pub fn number(&self, column: Column, at: u32) -> i64 {
         self.lists(column).first().map_or(0, |list| list.get(at as usize))
     }
+
+    /// Hands over the visits of some runs, and says how many they are.
+    #[inline(always)]
+    pub fn each_visit(&self, segment: u32, runs: Range<usize>, mut each: impl FnMut(Hit)) -> usize {
+        for run in runs.clone() {
+            let visits = self.visits.runs[run].visits.start..;
+            for (&user, visit) in self.visits.users_of(run..run + 1).iter().zip(visits) {
+                each(Hit { user, segment, run: run as u32, visit });
+            }
+        }
+        self.visits.users_of(runs).len()
+    }
 }
 
 /// For some properties, whether each of their values passes.
@@ -67,6 +78,10 @@ impl<'a> Open<'a> {
 pub(super) struct Filter(Vec<(Column, Vec<bool>)>);
 
 impl Filter {
+    pub fn is_any(&self) -> bool {
+        self.0.is_empty()
+    }
+
     #[inline(always)]
     pub fn passes(&self, open: &Open<'_>, visit: u32) -> bool {
         self.0.iter().all(|(column, passes)| passes[open.number(*column, visit) as usize])
@@ -81,6 +96,12 @@ pub(super) struct Hit {
     pub segment: u32,
     pub run: u32,
     pub visit: u32,
+}
+
+impl Hit {
+    pub fn shares_run(&self, other: &Hit) -> bool {
+        (self.segment, self.run) == (other.segment, other.run)
+    }
 }
 
 impl<'a, 'j> Scan<'a, 'j> {
@@ -161,7 +182,7 @@ impl<'a, 'j> Scan<'a, 'j> {
 
     /// Hands over the runs that each of some events has within `days`, in each segment.
     #[inline(always)]
-    fn each_lane(
+    pub fn each_lane(
         &self,
         events: Option<&[EventId]>,
         days: Window,
@@ -187,155 +208,22 @@ impl<'a, 'j> Scan<'a, 'j> {
     /// Hands over the visits of some events that pass `filter`. Those of one user and event come in
     /// order of time.
     #[inline(always)]
-    fn each_visit(
+    pub fn each_visit(
         &self,
         (events, days): (Option<&[EventId]>, Window),
         filter: &Filter,
         mut each: impl FnMut(&Open<'a>, Hit),
     ) -> Result<()> {
         self.each_lane(events, days, |segment, open, _, runs| {
-            for run in runs.clone() {
-                let visits = open.visits.runs[run].visits.clone();
-                for (visit, &user) in visits.zip(open.visits.users_of(run..run + 1)) {
-                    if filter.passes(open, visit) {
-                        each(open, Hit { user, segment, run: run as u32, visit });
+            let visits = match filter.is_any() {
+                true => open.each_visit(segment, runs, |hit| each(open, hit)),
+                false => open.each_visit(segment, runs, |hit| {
+                    if filter.passes(open, hit.visit) {
+                        each(open, hit);
                     }
-                }
-            }
-            open.visits.users_of(runs).len() * (1 + filter.0.len())
+                }),
+            };
+            visits * (1 + filter.0.len())
         })
-    }
-
-    /// Sorts the visits that the request sees, of all of `picks`, by their value of a property.
-    pub fn split(&self, picks: &[Pick<'a>], property: usize) -> Result<Split> {
-        let scoped = || picks.iter().filter(|pick| pick.properties.is_none());
-        let lists: Option<Vec<_>> = scoped().map(|it| self.job.event_ids(self.shard, it)).collect();
-        let mut events = lists.map(|lists| lists.concat());
-        events.iter_mut().for_each(|events| events.sort_unstable());
-        events.iter_mut().for_each(Vec::dedup);
-        let days = scoped().map(|it| it.days).reduce(Window::hull).unwrap_or(self.job.windows[0]);
-
-        let (wanted, column) = ((events.as_deref(), days), Column::property(property));
-        let mut ends = vec![0; self.values_in(property)];
-        self.work.spend(ends.len())?;
-        self.each_visit(wanted, &self.filter, |open, hit| {
-            ends[open.number(column, hit.visit) as usize] += 1;
-        })?;
-        let mut hits = vec![Hit::default(); starts_of(&mut ends)];
-        self.each_visit(wanted, &self.filter, |open, hit| {
-            let end = &mut ends[open.number(column, hit.visit) as usize];
-            hits[*end as usize] = hit;
-            *end += 1;
-        })?;
-        Ok(Split { events, days, hits, ends })
-    }
-}
-
-/// Turns the lengths of some ranges in a row into their starts, and gives their total.
-pub(super) fn starts_of(lengths: &mut [u32]) -> usize {
-    lengths.iter_mut().fold(0, |start, length| start + std::mem::replace(length, start)) as usize
-}
-
-/// Visits by their value of a property, so that a group costs only what it has.
-pub(super) struct Split {
-    events: Option<Vec<EventId>>,
-    days: Window,
-    hits: Vec<Hit>,
-    ends: Vec<u32>,
-}
-
-impl Split {
-    /// The number of each value that has visits, with those.
-    pub fn groups(&self) -> impl Iterator<Item = (usize, &[Hit])> {
-        let ranges = [&0].into_iter().chain(&self.ends).zip(&self.ends);
-        let groups = ranges.map(|(&start, &end)| &self.hits[start as usize..end as usize]);
-        groups.enumerate().filter(|(_, hits)| !hits.is_empty())
-    }
-}
-
-/// Which way to settle what the data leaves open.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Bound {
-    Least,
-    Most,
-}
-
-/// A shard as one result or one group sees it.
-#[derive(Clone, Copy)]
-pub(super) struct Sight<'a, 's> {
-    pub scan: &'s Scan<'a, 's>,
-    pub window: Window,
-    pub group: Option<(&'s Split, &'s [Hit])>,
-    pub bound: Bound,
-}
-
-impl<'a> Sight<'a, '_> {
-    /// Hands over a pick's visits. Those of one user and event come in order of time.
-    #[inline(always)]
-    pub fn each_visit(&self, pick: &Pick<'a>, mut each: impl FnMut(&Open<'a>, Hit)) -> Result<()> {
-        let scan = self.scan;
-        let events = scan.job.event_ids(scan.shard, pick);
-        let Some((split, hits)) = self.group.filter(|_| pick.properties.is_none()) else {
-            let own = pick.properties.map(|own| scan.filter(own)).transpose()?;
-            let filter = own.as_ref().unwrap_or(&scan.filter);
-            return scan.each_visit((events.as_deref(), pick.days), filter, each);
-        };
-        let takes_all = events == split.events && pick.days.covers(split.days);
-        let takes = |open: &Open<'_>, hit: &Hit| {
-            let run = &open.visits.runs[hit.run as usize];
-            pick.days.has(run.day)
-                && events.as_ref().is_none_or(|it| it.binary_search(&run.event).is_ok())
-        };
-        for hit in hits {
-            let open = &scan.segments[hit.segment as usize];
-            if takes_all || takes(open, hit) {
-                each(open, *hit);
-            }
-        }
-        scan.work.spend(hits.len())
-    }
-
-    /// Whether a visit's rows count toward this bound.
-    #[inline(always)]
-    pub fn counts(&self, open: &Open<'_>, visit: u32) -> bool {
-        self.bound == Bound::Most || open.number(Column::COPIES, visit) == 0
-    }
-
-    /// The users who have any of a pick's events. A copy cannot change those.
-    pub fn users(&self, pick: &Pick<'a>) -> Result<Rc<Bits>> {
-        let Scan { job, shard, remembered, .. } = self.scan;
-        let properties = pick.properties.unwrap_or(job.scope().0);
-        let is_of_group = pick.properties.is_none() && self.group.is_some();
-        let key = Pick { properties: Some(properties), ..Pick::of(pick.events, pick.days) };
-        let is_wanted_again = !is_of_group && (job.windows.len() > 1 || job.by.is_some());
-        if is_wanted_again && let Some(users) = remembered.borrow().get(&key) {
-            return Ok(users.clone());
-        }
-
-        self.scan.spend_passes(2)?;
-        let mut users = Bits::none(shard.users);
-        if is_of_group || !properties.is_any() {
-            self.each_visit(pick, |_, hit| users.add(hit.user))?;
-        } else {
-            let events = job.event_ids(shard, pick);
-            self.scan.each_lane(events.as_deref(), pick.days, |_, open, lane, runs| {
-                if let Some(ready) = lane.ready.as_ref().filter(|_| runs == lane.runs) {
-                    users.or(ready);
-                    return shard.users as usize / USERS_PER_STEP;
-                }
-                let found = open.visits.users_of(runs);
-                users.add_each(found);
-                found.len()
-            })?;
-        }
-        let users = Rc::new(users);
-        if is_wanted_again {
-            let mut remembered = remembered.borrow_mut();
-            if remembered.len() == MAX_REMEMBERED {
-                remembered.clear();
-            }
-            remembered.insert(key, users.clone());
-        }
-        Ok(users)
     }
 }

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 
 use super::{
     Job, ops,
-    scan::{Bound, Scan, Sight},
+    scan::Scan,
+    sight::{Bound, Sight, Split},
 };
 use crate::{
     Amount, Values,
@@ -90,10 +91,11 @@ impl<'a> Tallies<'a> {
                 _ => Grouped { whole: ops::tally(sight, period)?, ..Grouped::default() },
             };
             if let (_, Some(property)) = job.scope() {
-                let split = scan.split(&job.picks(window)?, property)?;
-                for (value, hits) in split.groups() {
+                let split = Split::new(scan, &job.picks(window)?, property)?;
+                for value in split.values() {
                     scan.work.spend(STEPS_PER_TALLY)?;
-                    let tally = ops::tally(Sight { group: Some((&split, hits)), ..sight }, period)?;
+                    let tally =
+                        ops::tally(Sight { group: Some((&split, value)), ..sight }, period)?;
                     if tally.count(0) > 0 {
                         grouped.groups.insert(scan.value(property, value), tally);
                     }

@@ -4,7 +4,7 @@ use std::{io, ops::Range};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Encoder, Numbers, Place};
+use super::{Encoder, Numbers, Place, numbers::View};
 use crate::{
     Amount, Day, EventId,
     layers::timelines::bits::Bits,
@@ -12,6 +12,7 @@ use crate::{
     query::{MICROS_PER_DAY, Window},
 };
 
+const MIN_READY_VISITS: usize = 64;
 pub(super) const UNITS_PER_WHOLE: i128 = 10i128.pow(Amount::DECIMALS);
 
 /// What a block holds.
@@ -71,7 +72,7 @@ impl Block {
     pub fn memory_bytes(&self) -> usize {
         match self {
             Block::Visits(Visits { lanes, runs, users, first_rows }) => {
-                let ready = lanes.iter().flat_map(|lane| &lane.ready).map(Bits::memory_bytes);
+                let ready = lanes.iter().flat_map(|lane| &lane.ready).map(|it| it.1.memory_bytes());
                 let lists = size_of_val(&**users) + size_of_val(&**first_rows);
                 size_of_val(&**lanes) + size_of_val(&**runs) + lists + ready.sum::<usize>()
             }
@@ -114,8 +115,8 @@ pub struct Visits {
 pub(crate) struct Lane {
     pub event: EventId,
     pub runs: Range<usize>,
-    /// All of its users, if they are so many that this is faster than going through them.
-    pub ready: Option<Bits>,
+    /// The runs and users of each week that has so many that this is faster than going through them.
+    pub ready: Vec<(Range<usize>, Bits)>,
 }
 
 /// The visits of one event and day, in order of user.
@@ -147,16 +148,19 @@ impl Visits {
     fn find_lanes(&self) -> Vec<Lane> {
         let mut end = 0;
         let lane = |same: &[Run]| {
-            let runs = end..end + same.len();
-            let users = self.users_of(runs.clone());
-            let size = users.iter().max().map_or(0, |last| last + 1);
-            end = runs.end;
-            let ready = (users.len() >= size as usize / 64).then(|| {
-                let mut ready = Bits::none(size);
-                ready.add_each(users);
-                ready
+            let start = end;
+            let weeks = same.chunk_by(|a, b| a.day.monday() == b.day.monday()).filter_map(|week| {
+                let runs = end..end + week.len();
+                let users = self.users_of(runs.clone());
+                let size = users.iter().max().map_or(0, |last| last + 1);
+                end = runs.end;
+                (users.len() >= MIN_READY_VISITS.max(size as usize / 64)).then(|| {
+                    let mut ready = Bits::none(size);
+                    ready.add_each(users);
+                    (runs, ready)
+                })
             });
-            Lane { event: same[0].event, runs, ready }
+            Lane { event: same[0].event, ready: weeks.collect(), runs: start..end }
         };
         self.runs.chunk_by(|a, b| a.event == b.event).map(lane).collect()
     }
@@ -168,10 +172,11 @@ impl Visits {
             ..start + runs.partition_point(|run| run.day <= days.through)
     }
 
-    /// The user of each visit in some runs, of which there is at least one.
+    /// The user of each visit in some runs.
     pub(crate) fn users_of(&self, runs: Range<usize>) -> &[u32] {
-        let (first, last) = (&self.runs[runs.start], &self.runs[runs.end - 1]);
-        &self.users[first.visits.start as usize..last.visits.end as usize]
+        let runs = &self.runs[runs];
+        let ends = runs.first().zip(runs.last());
+        ends.map_or(&[], |(a, b)| &self.users[a.visits.start as usize..b.visits.end as usize])
     }
 
     #[inline(always)]
@@ -179,24 +184,39 @@ impl Visits {
         self.first_rows[visit as usize]..self.first_rows[visit as usize + 1]
     }
 
-    /// Each row of a visit on `day`, with its time, given the lists of [`Column::TIMES`].
+    /// That of its runs on `day`, given the lists of [`Column::TIMES`].
     #[inline(always)]
-    pub(crate) fn timed_rows(
-        &self,
-        visit: u32,
-        day: Day,
-        times: &[Numbers],
-    ) -> impl Iterator<Item = (u32, i64)> {
-        let rows = self.rows(visit);
-        let (first, mut time) = (rows.start, i64::from(day.0).wrapping_mul(MICROS_PER_DAY));
-        rows.map(move |row| {
-            time = time.wrapping_add(match row == first {
-                true => times[0].get(visit as usize),
-                // Each visit so far has had one row with no gap.
-                false => times[1].get((row - visit - 1) as usize),
-            });
-            (row, time)
-        })
+    pub(crate) fn clock<'a>(&'a self, Day(day): Day, times: &'a [Numbers]) -> Clock<'a> {
+        let midnight = i64::from(day).wrapping_mul(MICROS_PER_DAY);
+        Clock {
+            first_rows: &self.first_rows,
+            midnight,
+            firsts: times[0].view(),
+            gaps: times[1].view(),
+        }
+    }
+}
+
+/// Tells the times of one day's rows.
+#[derive(Clone, Copy)]
+pub(crate) struct Clock<'a> {
+    first_rows: &'a [u32],
+    midnight: i64,
+    firsts: View<'a>,
+    gaps: View<'a>,
+}
+
+impl Clock<'_> {
+    #[inline(always)]
+    pub fn each_row(self, visit: u32, mut each: impl FnMut(u32, i64)) {
+        let (first, end) = (self.first_rows[visit as usize], self.first_rows[visit as usize + 1]);
+        let mut time = self.midnight.wrapping_add(self.firsts.get(visit as usize));
+        each(first, time);
+        for row in first + 1..end {
+            // Each visit so far has had one row with no gap.
+            time = time.wrapping_add(self.gaps.get((row - visit - 1) as usize));
+            each(row, time);
+        }
     }
 }
 

@@ -6,7 +6,7 @@ mod numbers;
 mod rows;
 
 pub use block::{Block, Column, Texts};
-pub(super) use block::{Lane, Visits, amount};
+pub(super) use block::{Lane, Run, Visits, amount};
 pub use directory::{
     Directory, FileName, Place, Segment, Shard, read_directories, write_directories,
 };

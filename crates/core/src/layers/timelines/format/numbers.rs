@@ -100,8 +100,12 @@ impl Numbers {
 
     #[inline(always)]
     pub(crate) fn get(&self, at: usize) -> i64 {
-        let high = self.high.get(at).map_or(0, |&high| i64::from(high) << 32);
-        self.base.wrapping_add(self.unit.wrapping_mul(high | i64::from(self.low[at])))
+        self.view().get(at)
+    }
+
+    #[inline(always)]
+    pub(crate) fn view(&self) -> View<'_> {
+        View { base: self.base, unit: self.unit, low: &self.low, high: &self.high }
     }
 
     pub(super) fn iter(&self) -> impl ExactSizeIterator<Item = i64> {
@@ -110,6 +114,23 @@ impl Numbers {
 
     pub(super) fn memory_bytes(&self) -> usize {
         size_of::<Numbers>() + size_of_val(&*self.low) + size_of_val(&*self.high)
+    }
+}
+
+/// [`Numbers`] by value, so that a loop keeps them in registers.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    base: i64,
+    unit: i64,
+    low: &'a [u32],
+    high: &'a [u32],
+}
+
+impl View<'_> {
+    #[inline(always)]
+    pub fn get(self, at: usize) -> i64 {
+        let high = self.high.get(at).map_or(0, |&high| i64::from(high) << 32);
+        self.base.wrapping_add(self.unit.wrapping_mul(high | i64::from(self.low[at])))
     }
 }
 

@@ -184,7 +184,7 @@ impl Rows {
             visits.runs.iter().flat_map(|it| it.visits.clone().map(move |at| (it, at)))
         {
             let properties = std::array::from_fn(|at| number(Column::property(at), visit) as u32);
-            for (row, time) in visits.timed_rows(visit, run.day, lists(Column::TIMES)) {
+            visits.clock(run.day, lists(Column::TIMES)).each_row(visit, |row, time| {
                 let details = self.keep(&Details {
                     order: order_of(number(Column::ORDERS, row)),
                     value: amount(lists(Column::VALUES), row),
@@ -194,7 +194,7 @@ impl Rows {
                 });
                 let user = visits.users[visit as usize];
                 rows.push(Row { time, event: run.event, day: run.day, user, details });
-            }
+            });
         }
         rows
     }

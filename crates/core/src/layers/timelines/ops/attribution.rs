@@ -9,7 +9,8 @@ use crate::{
         bits::Ranked,
         format::{Column, amount},
         gather::Moment,
-        scan::{Scan, Sight},
+        scan::Scan,
+        sight::Sight,
         tally::{Grouped, Tally},
     },
     query::{Attribution, Model},
@@ -24,7 +25,7 @@ pub(in crate::layers::timelines) fn attribute<'a>(
     let [conversions, touches] = job.conversions_and_touches(asked, sight.window);
     let ranked = Ranked::new(sight.audience_with(&conversions)?);
     let (conversions, mut touches) =
-        (sight.gather(&conversions, &ranked)?, sight.gather(&touches, &ranked)?);
+        (sight.gather::<Moment>(&conversions, &ranked)?, sight.gather(&touches, &ranked)?);
     let (filter, deciding) = (scan.filter(&job.request.properties)?, job.deciding_properties());
 
     let (mut whole, mut groups) = (Credit::default(), HashMap::<usize, Credit<'a>>::default());

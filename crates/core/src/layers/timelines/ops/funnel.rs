@@ -5,8 +5,10 @@ use super::Result;
 use crate::{
     layers::timelines::{
         bits::Ranked,
-        gather::{Moment, When},
-        scan::Sight,
+        format::Column,
+        gather::{Kept, Moment, When},
+        picks::Pick,
+        sight::Sight,
         tally::Tally,
     },
     query::{Funnel, MICROS_PER_SECOND, Ties, Within},
@@ -20,17 +22,34 @@ pub(super) fn tally<'a>(sight: Sight<'a, '_>, funnel: &'a Funnel) -> Result<Tall
     tally.counts[0] = users.count();
     let Some(second) = picks.get(1) else { return Ok(tally) };
     users.and(&*sight.users(second)?);
-    let ranked = Ranked::new(users);
-    let steps: Vec<_> = picks.iter().map(|it| sight.gather(it, &ranked)).collect::<Result<_>>()?;
 
     let events = Vec::from_iter(funnel.steps.iter().map(|it| job.summary.spell(&it.event)));
     let repeats_an_event = (1..events.len()).any(|at| events[..at].contains(&events[at]));
-    let mut walk =
-        Walk { funnel, repeats_an_event, rows: Vec::new(), chains: Vec::new(), longer: Vec::new() };
+    let has_orders = sight.scan.segments.iter().any(|it| !it.lists(Column::ORDERS).is_empty());
+    let ranked = Ranked::new(users);
+    match repeats_an_event || has_orders {
+        true => follow(sight, funnel, &picks, &ranked, can_fill, tally),
+        false => follow::<i64>(sight, funnel, &picks, &ranked, |_, _| true, tally),
+    }
+}
+
+/// Adds the steps after the first, for the users who have events of the first two.
+fn follow<'a, R: Kept>(
+    sight: Sight<'a, '_>,
+    funnel: &Funnel,
+    picks: &[Pick<'a>],
+    ranked: &Ranked,
+    can_fill: fn(&[&[R]], When) -> bool,
+    mut tally: Tally<'a>,
+) -> Result<Tally<'a>> {
+    let steps: Vec<_> = picks.iter().map(|it| sight.gather(it, ranked)).collect::<Result<_>>()?;
+    let (rows, chains, longer) = Default::default();
+    let mut walk = Walk { funnel, can_fill, rows, chains, longer };
     tally.seconds.resize(if funnel.timing { picks.len() } else { 0 }, Vec::new());
     for user in 0..ranked.count() {
-        walk.begin(steps.iter().map(|step| step.of(user)));
-        for step in 1..picks.len() {
+        walk.rows.clear();
+        walk.rows.extend(steps.iter().map(|step| step.of(user)));
+        for step in (1..picks.len()).take_while(|&step| !steps[step].of(user).is_empty()) {
             let Some(fastest) = walk.take(step) else { break };
             tally.counts[step] += 1;
             if let Some(seconds) = tally.seconds.get_mut(step) {
@@ -51,55 +70,68 @@ struct Chain {
 }
 
 /// One user's way through the steps.
-struct Walk<'w> {
+struct Walk<'w, R> {
     funnel: &'w Funnel,
-    repeats_an_event: bool,
+    can_fill: fn(&[&[R]], When) -> bool,
     /// Those that could fill each step.
-    rows: Vec<&'w [Moment]>,
-    /// In order of their ends.
+    rows: Vec<&'w [R]>,
+    /// Those of two steps or more, in order of their ends.
     chains: Vec<Chain>,
     /// Kept for its memory.
     longer: Vec<Chain>,
 }
 
-impl<'w> Walk<'w> {
-    #[inline]
-    fn begin(&mut self, rows: impl Iterator<Item = &'w [Moment]>) {
-        self.rows.clear();
-        self.rows.extend(rows);
-        self.chains.clear();
-        let chain = |row: &Moment| Chain { end: row.at, start: row.at.micros, tied_from: 0 };
-        self.chains.extend(self.rows[0].iter().map(chain));
-    }
-
+impl<R: Kept> Walk<'_, R> {
     /// Makes the chains one step longer, and gives the least time that any then takes.
     #[inline]
     fn take(&mut self, step: usize) -> Option<i64> {
+        let mut longer = std::mem::take(&mut self.longer);
+        longer.clear();
+        if step == 1 {
+            let first = |row: &R| Chain { end: row.at(), start: row.at().micros, tied_from: 0 };
+            self.extend(self.rows[0], first, step, &mut longer);
+        } else {
+            self.extend(&self.chains, |chain| *chain, step, &mut longer);
+        }
+        self.longer = std::mem::replace(&mut self.chains, longer);
+        self.chains.iter().map(|chain| chain.end.micros - chain.start).min()
+    }
+
+    #[inline(always)]
+    fn extend<T>(
+        &self,
+        mut rest: &[T],
+        as_chain: impl Fn(&T) -> Chain,
+        step: usize,
+        longer: &mut Vec<Chain>,
+    ) {
+        let Funnel { within, steps, ties, timing, .. } = self.funnel;
         let limit = |within: Option<Within>| within.map_or(i64::MAX, |it| it.micros);
-        let (whole, own) = (limit(self.funnel.within), limit(self.funnel.steps[step].within));
-        let (mut rest, mut earlier) = (&self.chains[..], None::<Chain>);
-        self.longer.clear();
-        for end in self.rows[step].chunk_by(|a, b| a.at == b.at).map(|tied| tied[0].at) {
-            while let Some((chain, later)) = rest.split_first().filter(|(it, _)| it.end < end) {
+        let (whole, own) = (limit(*within), limit(steps[step].within));
+        let needs_one = !timing && self.rows.get(step + 1).is_none_or(|next| next.is_empty());
+        let mut earlier = None::<Chain>;
+        for end in self.rows[step].chunk_by(|a, b| a.at() == b.at()).map(|tied| tied[0].at()) {
+            while let Some(chain) = rest.first().map(&as_chain).filter(|it| it.end < end) {
                 let start = earlier.map_or(chain.start, |it| it.start.max(chain.start));
-                (rest, earlier) = (later, Some(Chain { start, ..*chain }));
+                (rest, earlier) = (&rest[1..], Some(Chain { start, ..chain }));
             }
             if let Some(chain) = earlier
                 && end.micros - chain.end.micros <= own
                 && end.micros - chain.start <= whole
             {
-                self.longer.push(Chain { end, start: chain.start, tied_from: step });
+                longer.push(Chain { end, start: chain.start, tied_from: step });
             }
-            let tied = rest.iter().take_while(|it| it.end == end && self.funnel.ties == Ties::Any);
+            let tied = rest.iter().map(&as_chain).take_while(|it| it.end == end);
             let mut last_tried = None;
             for chain in tied.filter(|it| last_tried.replace(it.tied_from) != Some(it.tied_from)) {
-                if !self.repeats_an_event || can_fill(&self.rows[chain.tied_from..=step], end) {
-                    self.longer.push(*chain);
+                if *ties == Ties::Any && (self.can_fill)(&self.rows[chain.tied_from..=step], end) {
+                    longer.push(chain);
                 }
             }
+            if needs_one && !longer.is_empty() {
+                return;
+            }
         }
-        std::mem::swap(&mut self.chains, &mut self.longer);
-        self.chains.iter().map(|chain| chain.end.micros - chain.start).min()
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
     bits::Ranked,
     format::{Column, amount},
     picks::Pick,
-    scan::Sight,
+    sight::Sight,
     tally::Tally,
 };
 use crate::query::{QueryError, Question, Retention};
@@ -79,7 +79,10 @@ fn values<'a>(
     prefix: Option<&[String]>,
     of: Option<&'a [String]>,
 ) -> Result<Tally<'a>> {
-    let users = prefix.map_or_else(|| sight.audience(), |it| order::beginning_with(sight, it))?;
+    let users = match prefix {
+        Some(prefix) => order::beginning_with(sight, prefix)?.into(),
+        None => sight.audience()?,
+    };
     let mut tally = Tally::of(vec![users.count()]);
     sight.each_visit(&Pick::of(of, sight.window), |open, hit| {
         let lists = open.lists(Column::VALUES);

@@ -3,6 +3,8 @@
 //! Tied events may have come in any order, and a copy may not have happened at all. So an automaton
 //! is run on every path that the data allows, and a user certainly counts only if all of them match.
 
+use std::rc::Rc;
+
 use foldhash::HashMap;
 
 use super::Result;
@@ -15,7 +17,7 @@ use crate::{
             format::Column,
             gather::Moment,
             picks::Pick,
-            scan::{Bound, Sight},
+            sight::{Bound, Sight},
             tally::Tally,
         },
     },
@@ -102,7 +104,7 @@ fn each_path(
     sight: Sight<'_, '_>,
     mut each: impl FnMut(u32, Path<'_, '_>) -> Result<()>,
 ) -> Result<()> {
-    let ranked = Ranked::new(sight.audience()?);
+    let ranked = Ranked::new(Rc::unwrap_or_clone(sight.audience()?));
     let with_copies = Sight { bound: Bound::Most, ..sight };
     let paths = with_copies.gather(&Pick::of(None, sight.window).timed(), &ranked)?;
     let mut users = ranked.users.iter().enumerate();

@@ -18,7 +18,9 @@ def duration(seconds: float) -> str:
 def size(byte_count: float) -> str:
     if byte_count >= GB:
         return f"{_figure(byte_count / GB)} GB"
-    return f"{_figure(byte_count / MB)} MB" if byte_count else "0"
+    if byte_count >= MB / 10:
+        return f"{_figure(byte_count / MB)} MB"
+    return f"{_figure(byte_count / 1_000)} kB" if byte_count else "0"
 
 
 def times(ratio: float) -> str:

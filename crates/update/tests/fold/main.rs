@@ -241,3 +241,21 @@ async fn a_damaged_batch_stops_the_fold() {
     let error = world.fold().await.unwrap_err().to_string();
     assert!(error.contains("the journal") && error.contains("build in full"), "{error}");
 }
+
+#[tokio::test]
+async fn timelines_outlast_the_pruning_of_their_build_and_say_that_they_are_not_live() {
+    let mut world = World::new().await;
+    let build = world.build_with_timelines();
+    build.upload(&world.store).await;
+    world.settle().await;
+    let request = serde_json::json!({"op": "frequency", "tenant": "shoes", "days": 7});
+    let before = world.ask(&request).await;
+    assert_ne!(before["results"][0]["total"], 0);
+
+    world.fold_for(6).await;
+    world.assert_exact(true).await;
+    let after = world.ask(&request).await;
+    assert_eq!(after["results"], before["results"]);
+    assert_eq!(after["carried_from"], build.id().as_str());
+    assert!(after["live"] == false && after["not_live_reason"].is_string(), "{after}");
+}

@@ -6,7 +6,8 @@ use std::{
 };
 
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
-use serde_json::json;
+use serde_json::{Value, json};
+use sparse_index_build::Options;
 use sparse_index_core::{Day, EventTime, GenerationId, manifest::Summary, raw::RawEvent};
 use sparse_index_service::query::{Reader, ReaderOptions};
 use sparse_index_store::{Clock, Source, Store, StreamSource, control::ControlState};
@@ -48,6 +49,22 @@ impl World {
     /// A full build of what has been acknowledged.
     pub fn build(&self) -> Build {
         self.build_from(&self.events)
+    }
+
+    /// The same with timelines, by the real builder.
+    pub fn build_with_timelines(&self) -> Build {
+        let rows = self
+            .events
+            .iter()
+            .map(|it| format!("{TENANT},{},\"{}\",{}\n", it.user, it.name, it.day));
+        let options = Options {
+            as_of: Some(self.today()),
+            horizon_days: HORIZON_DAYS,
+            complete_until: Some(self.clock.now()),
+            ..Options::default()
+        };
+        let csv = "tenant,user_id,event,dt\n".to_owned() + &String::from_iter(rows);
+        Build::of_file(GenerationId::new(self.clock.now(), 0), csv, &options)
     }
 
     /// A full build of these events, and one more.
@@ -146,16 +163,21 @@ impl World {
         self.state().await.active.unwrap().summary.generation
     }
 
-    /// Compares the sets of several windows with a scan, either live or of the generation alone.
-    pub async fn assert_exact(&self, live: bool) {
+    /// Asks a reader that has cached nothing.
+    pub async fn ask(&self, request: &Value) -> Value {
         let Store { generations, tables, control, .. } = self.store.clone();
         let options = ReaderOptions { cache_bytes: 0, pointer_ttl: SignedDuration::ZERO };
         let reader = Reader::new(generations, tables, control, self.clock.clone(), options)
             .with_deltas(self.store.live.clone().map(|live| live.deltas));
+        ask(&reader, request).await
+    }
+
+    /// Compares the sets of several windows with a scan, either live or of the generation alone.
+    pub async fn assert_exact(&self, live: bool) {
         let days = [1, 7, HORIZON_DAYS];
         let request =
             json!({"op": "sets", "tenant": TENANT, "days": days, "limit": 999, "live": live});
-        let response = ask(&reader, &request).await;
+        let response = self.ask(&request).await;
         assert_eq!(response["live"], live, "{response}");
         for result in response["results"].as_array().unwrap() {
             let first: Day = result["from"].as_str().unwrap().parse().unwrap();

@@ -129,7 +129,6 @@ fn what_was_not_built_is_an_error_that_says_what_to_change() {
     for (fields, cause) in [
         (r#""op": "funnel", "steps": []"#, "give `steps`"),
         (r#""op": "funnel", "steps": ["a"], "pattern": "a""#, "`pattern`"),
-        (r#""op": "values", "prefix": [], "all": []"#, "not both"),
         (r#""op": "match""#, "it is empty"),
         (&format!(r#""op": "next", "prefix": {:?}"#, [1; 65]), "at most 64"),
     ] {

@@ -42,7 +42,7 @@ def measure(stack: Stack, cli: Cli, lake: Lake) -> Load:
     recorder = stack.emulator.recorder
     recorder.take()
     started = time.monotonic()
-    built = cli.json("build", lake.path, "--out", stack.uri)
+    built = cli.json("build", lake.path, "--out", stack.uri, "--sets-only")
     uploaded = time.monotonic()
     stack.wait_until_published(built["generation"])
     calls = recorder.take()

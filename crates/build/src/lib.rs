@@ -113,5 +113,10 @@ pub fn dry_run(
 ) -> Result<DryRun, BuildError> {
     let options = &Options { skip_bad_rows: true, ..options.clone() };
     let input = scan::scan(inputs, options, now, None, progress)?.report;
-    Ok(DryRun { input, rows: first_rows(inputs, &options.reader()?)? })
+    let properties = Vec::from_iter(options.rows.properties().into_iter().map(str::to_owned));
+    Ok(DryRun {
+        input,
+        rows: first_rows(inputs, &options.reader()?, properties.len())?,
+        properties,
+    })
 }

@@ -58,6 +58,8 @@ pub struct DryRun {
     pub input: InputReport,
     /// The first few rows.
     pub rows: Vec<SampleRow>,
+    /// The names of their properties.
+    pub properties: Vec<String>,
 }
 
 /// What became of the input's rows.
@@ -173,8 +175,8 @@ impl fmt::Display for Warning {
             Warning::PossibleCopies(rows) => write!(
                 f,
                 "{rows} row(s) equal rows of an earlier build, and may be copies. Distinct users stay \
-                 exact, but figures that count events now have bounds; a full build or --id-column \
-                 settles them"
+                 exact, but figures that count events now have bounds; to settle them, build in full, \
+                 with --id-column or from files that do not overlap"
             ),
             Warning::CarriedForward(built_by, as_of) => write!(
                 f,

@@ -3,7 +3,7 @@
 //! Each takes two words, and more only for the details that it has:
 //!
 //! ```text
-//! day (32 bits) | flags (8) | event (24)   moment   [two properties]...  [order]  [id]  [value]
+//! day (32 bits) | flags (8) | event (24)   moment   [two properties]...  [order]  [value]  [id, place]
 //! ```
 
 use std::io;
@@ -20,9 +20,9 @@ use crate::{BuildError, scan::Interner};
 
 const EVENT_BITS: u32 = 24;
 const HAS_ORDER: u64 = 1 << EVENT_BITS;
-const HAS_ID: u64 = HAS_ORDER << 1;
-/// A value takes two words, and so has two bits.
-const HAS_VALUE: u64 = HAS_ORDER * 0b1100;
+/// These take two words, and so have two bits.
+const HAS_VALUE: u64 = HAS_ORDER * 0b110;
+const HAS_ID: u64 = HAS_VALUE << 2;
 
 /// Words that are not sightings have no day.
 impl Word for u64 {
@@ -50,12 +50,14 @@ impl StepTable {
         StepTable { users: VisitTable::new(), words: Vec::new(), properties }
     }
 
+    /// `place` grows with the row's position in the whole input.
     #[inline]
     pub fn add(
         &mut self,
         (tenant, user): (u32, &str),
         (event, day, moment): (u32, Day, i64),
         details: &Details,
+        place: impl FnOnce() -> u64,
     ) {
         let (&Details { order, value, id, ref properties, .. }, words) = (details, &mut self.words);
         self.users.add_word(tenant, user, words.len() as u64);
@@ -69,8 +71,9 @@ impl StepTable {
         let pairs = properties.as_chunks().0.iter().take(self.properties.div_ceil(2));
         words.extend(pairs.map(|&[low, high]| u64::from(high) << 32 | u64::from(low)));
         if flags != 0 {
-            words.extend(order.map(i64::cast_unsigned).into_iter().chain((id != 0).then_some(id)));
+            words.extend(order.map(i64::cast_unsigned));
             words.extend(value.iter().flat_map(|&Amount(it)| [it as u64, (it >> 64) as u64]));
+            words.extend((id != 0).then(|| [id, place()]).into_iter().flatten());
         }
     }
 
@@ -122,7 +125,7 @@ impl Steps<'_, '_> {
         details(&self.words[step.at..], self.properties)
     }
 
-    /// Of the rows with one id it keeps the last, so that the order of the input plays no part.
+    /// Of the rows with one id it keeps the last in the input, as a later build would.
     fn settle(&mut self) {
         let (words, properties) = (self.words, self.properties);
         let rest = |step: &Step| {
@@ -134,10 +137,13 @@ impl Steps<'_, '_> {
 
         let with_ids =
             self.list.iter().enumerate().filter(|(_, step)| words[step.at] & HAS_ID != 0);
-        let mut ids = Vec::from_iter(with_ids.map(|(at, step)| (self.details(step).id, at)));
+        let mut ids = Vec::from_iter(with_ids.map(|(at, step)| {
+            let end = step.at + length(words[step.at], properties.len());
+            (words[end - 2], words[end - 1], at)
+        }));
         ids.sort_unstable();
         let mut replaced = Vec::new();
-        for &[(_, earlier), (_, later)] in ids.array_windows().filter(|[a, b]| a.0 == b.0) {
+        for &[(.., earlier), (.., later)] in ids.array_windows().filter(|[a, b]| a.0 == b.0) {
             let [a, b] = [earlier, later].map(|at| (self.list[at].event, self.list[at].day));
             self.has_moved_a_row |= a != b;
             replaced.push(self.list[earlier].at);
@@ -158,10 +164,10 @@ fn details(words: &[u64], properties: &[Ranking]) -> Details {
     }
     let mut rest = words[2 + properties.len().div_ceil(2)..].iter().copied();
     let mut next_if = |flag| (head & flag != 0).then(|| rest.next())?;
-    (details.order, details.id) =
-        (next_if(HAS_ORDER).map(u64::cast_signed), next_if(HAS_ID).unwrap_or(0));
+    details.order = next_if(HAS_ORDER).map(u64::cast_signed);
     let halves = next_if(HAS_VALUE).zip(next_if(HAS_VALUE));
     details.value = halves.map(|(low, high)| Amount(i128::from(low) | i128::from(high) << 64));
+    details.id = next_if(HAS_ID).unwrap_or(0);
     details
 }
 

@@ -73,7 +73,7 @@ pub(crate) fn scan(
         for (file, chunk) in files.chunks().take_while(|_| !has_failed.load(Ordering::Relaxed)) {
             let chunk = chunk?;
             for batch in chunk.batches {
-                worker.add(batch?, sources.intake(file))?;
+                worker.add(batch?, file, sources.intake(file))?;
             }
             progress(Progress::Read(chunk.bytes));
         }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use jiff::tz::TimeZone;
-use sparse_index_core::{Day, layers::timelines::format::Details};
+use sparse_index_core::{Day, layers::timelines::format::Details, query::MICROS_PER_DAY};
 use sparse_index_ingest::{Batch, Role, cells};
 
 use super::{Names, decoded::Decoded};
@@ -12,7 +12,8 @@ use crate::{
     aggregate::{RunStore, StepTable},
 };
 
-const MICROS_PER_DAY: i64 = 86_400_000_000;
+/// Room for the rows of one file.
+const ROW_BITS: u32 = 40;
 
 pub(super) struct SingleEvents<'a> {
     table: StepTable,
@@ -36,6 +37,7 @@ impl<'a> SingleEvents<'a> {
         &mut self,
         batch: &Batch<'_>,
         decoded: &Decoded<'_>,
+        file: usize,
         days: RangeInclusive<Day>,
     ) -> Result<(), BuildError> {
         let moments = cells::moments(&batch.columns[Role::Time], batch.rules);
@@ -46,7 +48,8 @@ impl<'a> SingleEvents<'a> {
             {
                 self.has_times = self.has_times || !self.is_a_date_alone(moment, day);
                 decoded.details(row, &mut details);
-                self.table.add((tenant, user), (event, day, moment), &details);
+                let place = || (file as u64) << ROW_BITS | batch.row_number(row);
+                self.table.add((tenant, user), (event, day, moment), &details, place);
             }
         }
         if self.table.is_full() { self.flush() } else { Ok(()) }

@@ -73,7 +73,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    pub fn add(&mut self, batch: Batch<'_>, intake: Intake) -> Result<(), BuildError> {
+    pub fn add(&mut self, batch: Batch<'_>, file: usize, intake: Intake) -> Result<(), BuildError> {
         let roles = [Role::Tenant, Role::Event, Role::Time, Role::Value, Role::Order];
         let [tenants, events, times, values, orders] = roles.map(|role| &batch.columns[role]);
         let rules = batch.rules;
@@ -122,7 +122,7 @@ impl<'a> Worker<'a> {
         if let Some(steps) = &mut self.steps {
             // Timelines keep the waiting events too, whole, and no window reaches those yet.
             let last_day = self.waiting.until.map_or(self.last_day, |it| it.max(self.last_day));
-            steps.add(&batch, &decoded, self.first_day.max(intake.steps_from)..=last_day)?;
+            steps.add(&batch, &decoded, file, self.first_day.max(intake.steps_from)..=last_day)?;
         }
         self.counts.rows_read += self.counts.skips.add_rest(batch)?;
         if self.visits.is_full() { self.flush() } else { Ok(()) }

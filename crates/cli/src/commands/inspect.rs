@@ -53,7 +53,7 @@ pub async fn run(args: Args) -> Result<()> {
     let (days, horizon_days) = (args.days.unwrap_or(summary.horizon_days), summary.horizon_days);
     if days > horizon_days {
         let first_day = summary.first_day();
-        return Err(QueryError::PastHorizon { days: days.into(), horizon_days, first_day }.into());
+        return Err(QueryError::PastHorizon { horizon_days, first_day }.into());
     }
     let snapshot = view.snapshot(&[(tenant, Part::BASE)]).await?;
     let (index, listed) = (snapshot

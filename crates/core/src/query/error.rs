@@ -40,14 +40,12 @@ pub enum QueryError {
     /// The client stalled, or the server has no room for its body just now.
     #[error("the body was not received: {0}; send it again")]
     NotReceived(String),
-    /// The window is longer than the index.
+    /// The window begins before the index does.
     #[error(
-        "a window of {days} days is past the horizon of {horizon_days} days, which begins on \
-         {first_day}; ask for a shorter one, or build with a longer --horizon"
+        "the window reaches past the horizon of {horizon_days} days, which begins on {first_day}; \
+         begin on that day or later, or build with a longer --horizon"
     )]
     PastHorizon {
-        /// The window asked for.
-        days: i64,
         /// The longest that the index has.
         horizon_days: u16,
         /// The first day that the index has.

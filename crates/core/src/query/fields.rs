@@ -13,7 +13,8 @@ use super::limits::{MAX_LISTED_EVENTS, MAX_LISTED_VALUES, MAX_WINDOWS};
 use crate::limits::MAX_HORIZON_DAYS;
 
 pub(crate) const MICROS_PER_SECOND: i64 = 1_000_000;
-pub(crate) const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
+/// In a day of 24 hours.
+pub const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
 
 /// An id or an event name. The integer 7 and the text `7` are the same.
 #[derive(Clone, Debug, JsonSchema)]

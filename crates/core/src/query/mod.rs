@@ -17,7 +17,8 @@ mod window;
 pub use asked::Asked;
 pub use budget::Budget;
 pub use error::{Damage, ErrorObject, QueryError};
-pub(crate) use fields::{MICROS_PER_DAY, MICROS_PER_SECOND};
+pub use fields::MICROS_PER_DAY;
+pub(crate) use fields::MICROS_PER_SECOND;
 pub use fields::{Properties, Step, Within};
 pub(crate) use figures::above;
 pub use figures::{

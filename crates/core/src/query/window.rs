@@ -54,11 +54,7 @@ impl Window {
     pub(crate) fn reaching(self, from: i64, through: Day) -> Result<Window, QueryError> {
         match i32::try_from(from).map(Day) {
             Ok(from) if from >= self.from => Ok(Window { from, through }),
-            _ => Err(QueryError::PastHorizon {
-                days: i64::from(through.0).saturating_sub(from).saturating_add(1),
-                horizon_days: self.days(),
-                first_day: self.from,
-            }),
+            _ => Err(QueryError::PastHorizon { horizon_days: self.days(), first_day: self.from }),
         }
     }
 }

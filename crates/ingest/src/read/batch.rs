@@ -54,12 +54,16 @@ impl Batch<'_> {
         cell.and_then(|cell| array_value_to_string(&cell, 0)).unwrap_or_default()
     }
 
-    pub(crate) fn bad_row(&self, position: usize, problem: String) -> BadRow {
-        let row = match &self.numbers {
+    /// The number in its file of the row at a position.
+    pub fn row_number(&self, position: usize) -> u64 {
+        match &self.numbers {
             RowNumbers::From(first) => first + position as u64,
             RowNumbers::Each(numbers) => numbers[position],
-        };
-        BadRow::new(&self.file, row, problem)
+        }
+    }
+
+    pub(crate) fn bad_row(&self, position: usize, problem: String) -> BadRow {
+        BadRow::new(&self.file, self.row_number(position), problem)
     }
 }
 

@@ -110,8 +110,17 @@ impl Asking {
         for (name, value) in more.iter().filter_map(Value::as_object).flatten() {
             fields[name] = value.clone();
         }
-        let unsaid = if fields["every"].is_null() { Start::Built } else { Start::Horizon };
-        Request::parse_or(fields.to_string().as_bytes(), Some(op), Some(unsaid))
+        let is_of_paths = matches!(op, Op::Funnel | Op::Next | Op::Match | Op::Values);
+        let unsaid =
+            if is_of_paths && fields["every"].is_null() { Start::Built } else { Start::Horizon };
+        let request = Request::parse_or(fields.to_string().as_bytes(), Some(op), Some(unsaid));
+        // The user never sees this JSON, so a position in it is no help.
+        request.map_err(|error| match error {
+            QueryError::Invalid(cause) => {
+                QueryError::invalid(cause.split(" at line 1 column ").next().unwrap_or(&cause))
+            }
+            other => other,
+        })
     }
 
     pub(super) fn format(&self, usual: Format) -> Format {

@@ -28,6 +28,8 @@ pub(super) enum Format {
 pub(super) struct Printer {
     sink: Sink,
     not_exact_reason: Option<&'static str>,
+    /// The most groups or values that a result had, of those that the limit cut.
+    cut_from: Option<usize>,
     could_be_live: bool,
     carried_from: Option<GenerationId>,
 }
@@ -56,11 +58,22 @@ impl Printer {
             (Format::Csv, _) => Sink::Csv(Box::new(Csv::new(request, summary))),
             (Format::Jsonl, _) => Sink::Jsonl,
         };
-        Printer { sink, not_exact_reason: None, could_be_live: false, carried_from: None }
+        Printer {
+            sink,
+            not_exact_reason: None,
+            cut_from: None,
+            could_be_live: false,
+            carried_from: None,
+        }
     }
 
     pub fn add(&mut self, request: &Request, response: &Response<'_>) -> io::Result<()> {
         self.not_exact_reason = self.not_exact_reason.or(response.not_exact_reason);
+        let totals = response.results.iter().filter_map(|result| match result.figures {
+            Figures::PropertyValues { total_values, .. } => Some(total_values),
+            _ => result.total_groups,
+        });
+        self.cut_from = totals.filter(|&total| total > request.limit).max().max(self.cut_from);
         self.could_be_live = response.layer.takes_new_events();
         self.carried_from = response.carried_from.cloned();
         match &mut self.sink {
@@ -100,6 +113,11 @@ impl Printer {
                 "Not exact: {reason}. Only what certainly counts is drawn or summed."
             ));
         }
+        if let Some(total) = self.cut_from {
+            note(format_args!(
+                "Only the largest groups of each window are here; --limit {total} gives them all."
+            ));
+        }
         if let Some(build) = self.carried_from {
             note(format_args!("From the build {build}, without the events added since."));
         }
@@ -115,7 +133,7 @@ struct Csv {
     writer: csv::Writer<io::Stdout>,
     /// It waits for the first answer, so that a failed command prints nothing.
     header: Option<Vec<String>>,
-    /// For each column of the tidy rows, whether its upper bound follows it.
+    /// For each column of the tidy rows, whether its bounds follow it.
     has_bound: Vec<bool>,
     /// A list of ids has nothing else, so that other tools can take it as it is.
     names_windows: bool,
@@ -129,14 +147,21 @@ impl Csv {
             WINDOW_COLUMNS.iter().filter(|_| names_windows).map(|it| it.to_string()),
         );
         let has_groups = !matches!(request.question, Question::Properties);
-        header.extend(request.by.as_deref().filter(|_| has_groups).map(csv_cell));
-        let mut has_bound = Vec::new();
+        let (mut has_bound, windows) = (Vec::new(), header.len());
         for (name, kind) in tidy::columns(request) {
-            let is_bounded = kind == Kind::Bounded || (kind == Kind::Count && has_copies);
-            header.extend(
-                [name.to_owned()].into_iter().chain(is_bounded.then(|| format!("{name}_at_most"))),
-            );
+            let is_bounded = match kind {
+                Kind::Text | Kind::Number => false,
+                Kind::Count | Kind::Sum => has_copies,
+                Kind::Bounded => true,
+            };
+            header.push(name.to_owned());
+            header.extend((is_bounded && kind == Kind::Sum).then(|| format!("{name}_at_least")));
+            header.extend(is_bounded.then(|| format!("{name}_at_most")));
             has_bound.push(is_bounded);
+        }
+        if let Some(by) = request.by.as_ref().filter(|_| has_groups) {
+            let name = if header.contains(by) { format!("by_{by}") } else { csv_cell(by) };
+            header.insert(windows, name);
         }
         Csv {
             writer: csv::Writer::from_writer(io::stdout()),
@@ -175,6 +200,14 @@ impl Csv {
                     Some(&Cell::Count(least, most)) => {
                         record.push(least.to_string());
                         record.extend(has_bound.then(|| most.unwrap_or(least).to_string()));
+                    }
+                    Some(&Cell::Sum(sum, bounds)) => {
+                        let (least, most) = bounds.unzip();
+                        let all = [sum, least.or(sum), most.or(sum)];
+                        let shown = &all[..if has_bound { 3 } else { 1 }];
+                        record.extend(
+                            shown.iter().map(|it| it.map_or(String::new(), |it| it.to_string())),
+                        );
                     }
                     _ => record.push(String::new()),
                 }

@@ -25,7 +25,7 @@ pub fn show(request: &Request, Response { results, .. }: &Response<'_>) -> io::R
             .map(|it| (vec![it.from.to_string(), it.through.to_string()], &it.figures));
         return chart(request, &["from", "through"], periods);
     }
-    for WindowResult { days, from, through, figures, groups, total_groups, .. } in results {
+    for WindowResult { days, from, through, figures, groups, .. } in results {
         print(format_args!("{days} days, {from} to {through}"))?;
         let Some((groups, by)) = groups.as_ref().zip(request.by.as_deref()) else {
             one_result(request, figures)?;
@@ -34,12 +34,6 @@ pub fn show(request: &Request, Response { results, .. }: &Response<'_>) -> io::R
         let named =
             groups.iter().map(|it| (vec![it.value.unwrap_or(NO_VALUE).to_owned()], &it.figures));
         chart(request, &[by], [(vec!["(all)".to_owned()], figures)].into_iter().chain(named))?;
-        if let Some(total) = total_groups.filter(|&total| total > groups.len()) {
-            print(format_args!(
-                "The largest {} of {total} groups; --limit shows more.",
-                groups.len()
-            ))?;
-        }
     }
     Ok(())
 }
@@ -62,11 +56,11 @@ fn one_result(request: &Request, figures: &Figures<'_>) -> io::Result<()> {
             let rows = next.iter().map(|it| share(it.event, it.users, users.users));
             print_table(["next", "", "users", &format!("of {}", number(users.users))], 2, rows)
         }
-        Figures::Frequency { users, total, frequency, .. } => {
+        Figures::Frequency { users, total, total_at_most, frequency } => {
             let rows =
                 frequency.iter().map(|it| share(&it.at_least.to_string(), it.users, users.users));
             print_table(["at least", "", "users", "share"], 2, rows)?;
-            print(format_args!("{} events in all", number(*total)))
+            print(format_args!("{} events in all", range(*total, *total_at_most)))
         }
         Figures::Values { .. } => {
             let rows = tidy::rows(figures).into_iter().map(|row| row.into_iter().map(text));
@@ -171,6 +165,10 @@ fn text(cell: Cell) -> String {
         Cell::Number(Some(it)) if it.abs() < 1e-3 => it.to_string(),
         Cell::Number(Some(it)) => format!("{it:.6}").parse().unwrap_or(it).to_string(),
         Cell::Count(least, most) => range(least, most),
+        Cell::Sum(_, Some((least, most))) => {
+            [least, most].map(|it| text(Cell::Number(Some(it)))).join(" to ")
+        }
+        Cell::Sum(sum, None) => text(Cell::Number(sum)),
     }
 }
 

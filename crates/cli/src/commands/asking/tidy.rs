@@ -1,6 +1,6 @@
 //! Any answer as tidy rows: one for each step, event or period that it lists.
 
-use sparse_index_core::query::{Figures, Listed, Question, Request, Users};
+use sparse_index_core::query::{Figures, Listed, Question, Request, SumBounds, Users};
 
 /// What a column holds, and so how many columns of CSV it takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -11,6 +11,8 @@ pub(super) enum Kind {
     Count,
     /// A count with its upper bound beside it.
     Bounded,
+    /// Like [`Kind::Count`], but copies can move it either way.
+    Sum,
 }
 
 #[derive(Clone)]
@@ -19,6 +21,14 @@ pub(super) enum Cell {
     Number(Option<f64>),
     /// With its upper bound, if it is uncertain.
     Count(u64, Option<u64>),
+    /// With both bounds, if it is uncertain.
+    Sum(Option<f64>, Option<(f64, f64)>),
+}
+
+impl Cell {
+    fn sum(sum: Option<f64>, bounds: &SumBounds) -> Cell {
+        Cell::Sum(sum, bounds.sum_at_least.zip(bounds.sum_at_most))
+    }
 }
 
 impl From<Users> for Cell {
@@ -34,7 +44,7 @@ impl From<Listed> for Cell {
 }
 
 pub(super) fn columns(request: &Request) -> Vec<(&'static str, Kind)> {
-    use Kind::{Bounded, Count, Number, Text};
+    use Kind::{Bounded, Count, Number, Sum, Text};
     match &request.question {
         Question::Count => vec![("users", Count)],
         Question::Events => vec![("event", Text), ("users", Count)],
@@ -51,13 +61,16 @@ pub(super) fn columns(request: &Request) -> Vec<(&'static str, Kind)> {
         }
         Question::Match(_) => vec![("users", Bounded)],
         Question::Values { .. } => {
-            let amounts = ["sum", "avg", "min", "max"].map(|name| (name, Number));
-            [("users", Bounded), ("count", Count)].into_iter().chain(amounts).collect()
+            let amounts = ["avg", "min", "max"].map(|name| (name, Number));
+            [("users", Bounded), ("count", Count), ("sum", Sum)]
+                .into_iter()
+                .chain(amounts)
+                .collect()
         }
         Question::Frequency { .. } => vec![("at_least", Text), ("users", Count), ("total", Count)],
         Question::Retention(_) => vec![("period", Text), ("returned", Count), ("users", Count)],
         Question::Attribution(_) => {
-            vec![("conversions", Count), ("users", Count), ("sum", Number), ("unattributed", Count)]
+            vec![("conversions", Count), ("users", Count), ("sum", Sum), ("unattributed", Count)]
         }
         Question::Users { .. } => vec![("user_id", Text)],
         Question::Properties if request.by.is_none() => vec![("property", Text)],
@@ -89,12 +102,16 @@ pub(super) fn rows(figures: &Figures<'_>) -> Vec<Vec<Cell>> {
             next.iter().map(|it| vec![text(&it.event), it.users.into(), users.into()]).collect()
         }
         &Figures::Values { users, values: ref it } => {
-            let amounts = [Some(it.sum), it.avg, it.min, it.max].map(Cell::Number);
+            let amounts = [it.avg, it.min, it.max].map(Cell::Number);
             vec![
-                [users.into(), Cell::Count(it.count, it.count_at_most)]
-                    .into_iter()
-                    .chain(amounts)
-                    .collect(),
+                [
+                    users.into(),
+                    Cell::Count(it.count, it.count_at_most),
+                    Cell::sum(Some(it.sum), &it.sum_bounds),
+                ]
+                .into_iter()
+                .chain(amounts)
+                .collect(),
             ]
         }
         &Figures::Frequency { total, total_at_most, ref frequency, .. } => {
@@ -114,7 +131,7 @@ pub(super) fn rows(figures: &Figures<'_>) -> Vec<Vec<Cell>> {
         Figures::Attribution(it) => vec![vec![
             Cell::Count(it.conversions, it.conversions_at_most),
             it.users.into(),
-            Cell::Number(it.sum),
+            Cell::sum(it.sum, &it.sum_bounds),
             Cell::Count(it.unattributed, it.unattributed_at_most),
         ]],
         Figures::Users { user_ids, .. } => user_ids.iter().map(|id| vec![text(id)]).collect(),

@@ -60,7 +60,7 @@ pub(super) fn print_dry_run(dry_run: &DryRun, args: &Args) -> io::Result<()> {
         as_of: Option<Day>,
         rows: &'a [SampleRow],
     }
-    let DryRun { input, rows } = dry_run;
+    let DryRun { input, rows, properties } = dry_run;
     input.warnings.iter().for_each(warn);
     if input.rows_skipped.unreadable > 0 && !args.skip_bad_rows {
         warn("the first unreadable row would stop the build; correct it, or pass --skip-bad-rows");
@@ -71,9 +71,13 @@ pub(super) fn print_dry_run(dry_run: &DryRun, args: &Args) -> io::Result<()> {
     let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
     let rows = rows.iter().cloned().map(|row| {
         let day = row.day.map(|day| day.to_string());
-        [row.tenant, row.user, row.event, Some(row.time), day].map(or_dash)
+        [row.tenant, row.user, row.event, Some(row.time), day]
+            .into_iter()
+            .chain(row.properties)
+            .map(or_dash)
     });
-    print_table(["tenant", "user", "event", "time", "day"], 5, rows)?;
+    let header = ["tenant", "user", "event", "time", "day"].map(str::to_owned);
+    print_table(header.into_iter().chain(properties.iter().cloned()), usize::MAX, rows)?;
     print_input(input)?;
     print_fields([("As of", or_dash(input.as_of.map(|day| day.to_string())))])?;
     print("Nothing was written.")

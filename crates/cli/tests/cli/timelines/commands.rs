@@ -212,3 +212,48 @@ fn an_answer_from_timelines_says_that_it_is_not_live() {
         assert_eq!(answer["not_live_reason"].is_string(), !is_live, "{answer}");
     }
 }
+
+#[test]
+fn groups_that_the_limit_leaves_out_are_never_left_out_in_silence() {
+    let workspace = with_everything();
+    for question in [
+        "count index --days 30 --by campaign --format csv",
+        "retention index --every week --from 2026-06-15 --by campaign",
+        "properties index --name campaign",
+    ] {
+        let notes = |limit| workspace.run(&format!("{question} --limit {limit}")).stderr;
+        assert!(notes(2).contains("--limit 3 gives them all"), "{question}");
+        assert_eq!(notes(3), "");
+    }
+}
+
+#[test]
+fn an_uncertain_sum_has_its_bounds_in_tables_and_csv() {
+    let workspace = with_everything();
+    workspace.write(
+        "more.csv",
+        "user_id,event,timestamp,campaign,price\n2,buy,2026-06-16T10:30:00Z,,5\n",
+    );
+    workspace.run("build more.csv --out index --incremental").ok();
+    assert!(workspace.run("values index").ok().contains("17.5 to 22.5"));
+    let csv = workspace.run("values index --format csv").ok();
+    assert!(csv.contains(",sum,sum_at_least,sum_at_most,") && csv.contains(",17.5,17.5,22.5,"));
+    assert!(workspace.run("frequency index").ok().contains("6 to 7 events"));
+}
+
+#[test]
+fn dates_alone_are_a_day_apart_when_the_clocks_change() {
+    let workspace = Workspace::new();
+    workspace.write("dates.csv", "user_id,event,dt\nx,a,2025-11-02\nx,b,2025-11-03\n");
+    workspace.run("build dates.csv --out index --no-tenant --timezone America/New_York").ok();
+    let funnel = workspace.run("funnel index a b --within 1d --timing --json").json();
+    let expected = json!({"event": "b", "users": 1, "median_seconds": 86_400});
+    assert_eq!(funnel["results"][0]["steps"][1], expected);
+}
+
+#[test]
+fn a_dry_run_shows_the_properties() {
+    let shown =
+        with_everything().run("build events.csv --no-tenant --property ad=campaign --dry-run").ok();
+    assert!(shown.contains(" ad ") && shown.contains(" =cmd "), "{shown}");
+}

@@ -38,15 +38,15 @@ fn a_row_with_a_known_id_replaces_the_earlier_one() {
     for seed in 1..=3 {
         let (random, workspace) = (&mut Rng::with_seed(seed), Workspace::new());
         let mut events = events(random, 60, true);
-        // Within one build, the later of two rows counts.
+        // Within one build too, the last row read counts, whatever its time.
         let earlier = events[..20].iter().map(|it| Event {
             name: 'c',
-            second: it.second - 90_000,
+            second: it.second - 90_000 * i64::from(it.user % 2),
             ..it.clone()
         });
         build(
             &workspace,
-            &[&events[..100], &Vec::from_iter(earlier)].concat(),
+            &[&Vec::from_iter(earlier), &events[..100]].concat(),
             "--id-column row_id",
         );
         let mut known = 100;

@@ -9,7 +9,10 @@ use super::{
     scan::{Hit, Open},
     sight::Sight,
 };
-use crate::{EventId, query::QueryError};
+use crate::{
+    EventId,
+    query::{MICROS_PER_DAY, QueryError},
+};
 
 /// What gathering and then using one row takes of a budget.
 const STEPS_PER_ROW: usize = 8;
@@ -104,12 +107,19 @@ impl<'a> Sight<'a, '_> {
         self.scan.spend_passes(8)?;
         self.scan.work.spend(rows * STEPS_PER_ROW)?;
 
-        let mut moments = vec![R::default(); rows];
+        let (mut moments, has_times) =
+            (vec![R::default(); rows], self.scan.job.timelines.has_times);
         for run in hits.chunk_by(Hit::shares_run) {
-            place_rows(run, &segments[run[0].segment as usize], &mut starts, &mut moments);
+            place_rows(
+                run,
+                &segments[run[0].segment as usize],
+                has_times,
+                &mut starts,
+                &mut moments,
+            );
         }
         let mut gathered = Gathered { moments, starts };
-        if pick.events.is_none_or(|events| events.len() > 1) {
+        if !has_times || pick.events.is_none_or(|events| events.len() > 1) {
             (0..ranked.count()).for_each(|it| gathered.of_mut(it).sort_unstable_by_key(R::at));
         }
         Ok(gathered)
@@ -146,7 +156,13 @@ fn count_rows(run: &mut [Hit], visits: &Visits, ranked: &Ranked, slots: &mut [u3
 }
 
 #[inline(never)]
-fn place_rows<R: Kept>(run: &[Hit], open: &Open<'_>, ends: &mut [u32], moments: &mut [R]) {
+fn place_rows<R: Kept>(
+    run: &[Hit],
+    open: &Open<'_>,
+    has_times: bool,
+    ends: &mut [u32],
+    moments: &mut [R],
+) {
     let (&Run { event, day, .. }, orders) =
         (&open.visits.runs[run[0].run as usize], open.lists(Column::ORDERS).first());
     let (clock, orders) =
@@ -154,6 +170,8 @@ fn place_rows<R: Kept>(run: &[Hit], open: &Open<'_>, ends: &mut [u32], moments: 
     for &Hit { user: slot, segment, visit, .. } in run {
         let mut end = ends[slot as usize];
         clock.each_row(visit, |row, micros| {
+            // Dates alone are whole days apart, also where the clocks changed between them.
+            let micros = if has_times { micros } else { i64::from(day.0) * MICROS_PER_DAY };
             let order = orders.map_or(0, |orders| orders.get(row as usize).cast_unsigned());
             moments[end as usize] =
                 R::of(Moment { at: When { micros, order }, event, segment, visit, row });

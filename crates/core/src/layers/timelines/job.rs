@@ -147,7 +147,7 @@ impl<'a> Job<'a> {
             ),
             (false, true) => Some(
                 "an incremental build read rows that equal earlier ones, and may be copies; build \
-                 in full, with --id-column if events have ids",
+                 in full, with --id-column or from files that do not overlap",
             ),
             (true, true) => Some(
                 "some events have equal times, or may be copies that an incremental build read; \

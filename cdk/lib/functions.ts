@@ -157,8 +157,8 @@ export class Functions extends Construct {
     access.grant(kind, role);
     if (this.props.stream && kind !== 'loader' && kind !== 'query') {
       exempt(role, 'IAM5', 'Builds and batches add new keys, and ListStreams takes no resource.');
-    } else if (kind !== 'query') {
-      exempt(role, 'IAM5', `The one wildcard is ${GENERATIONS_PREFIX}*: each build adds new keys.`);
+    } else {
+      exempt(role, 'IAM5', `Wildcards lie within ${GENERATIONS_PREFIX}: each build adds new keys.`);
     }
 
     return rustFunction(scope, 'Function', {

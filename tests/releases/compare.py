@@ -62,7 +62,8 @@ def _options(help_text: str) -> dict[str, tuple[bool, str]]:
 
 def _required(help_text: str) -> list[str]:
     usage = help_text.partition("Usage:")[2].partition("\n")[0]
-    return re.findall(r"<[^>]+>", re.sub(r"\[[^]]*\]", "", usage))
+    # A choice such as `<--days <DAYS>|--since <DATE>>` is one requirement.
+    return re.findall(r"<(?:[^<>]|<[^>]+>)+>", re.sub(r"\[[^]]*\]", "", usage))
 
 
 def in_openapi(old: Json, new: Json) -> Iterator[str]:

@@ -34,7 +34,10 @@ pub(super) fn print_build(built: &Built, elapsed: Duration, as_json: bool) -> io
         return print_json(&Report { summary, input, bytes, spilled_bytes, paths });
     }
     print_input(input)?;
-    print_fields(summary_fields(summary))?;
+    let mut fields = summary_fields(summary);
+    let after_paths = fields.iter().position(|(label, _)| *label == "Paths").map_or(0, |at| at + 1);
+    let later = fields.split_off(after_paths);
+    print_fields(fields)?;
     print_fields(paths.iter().map(|&PathReport { days, users, paths, cut_users }| {
         let (share, cut) = (sparsity(paths, users), number(cut_users));
         (
@@ -45,6 +48,7 @@ pub(super) fn print_build(built: &Built, elapsed: Duration, as_json: bool) -> io
             ),
         )
     }))?;
+    print_fields(later)?;
     let parts = sizes.iter().filter(|(_, bytes)| *bytes > 0);
     let parts = Vec::from_iter(parts.map(|(name, bytes)| format!("{name} {}", size(*bytes))));
     print_fields([("Size", format!("{} ({})", size(bytes), parts.join(", ")))])?;

@@ -49,6 +49,7 @@ def assert_answers(
     for (request, results), response in zip(answers, body["responses"], strict=True):
         assert response.get("results") == results, (request, response)
         assert (response["generation"], response["live"]) == (generation, False)
+        assert (response["layer"] == "timelines") == (generation != built_by)
         assert response.get("carried_from") == (None if generation == built_by else built_by)
 
 

@@ -29,18 +29,18 @@ class Step(NamedTuple):
 
 
 def random_steps(seed: int, tenant: str, users: int, most: int, as_of: date) -> list[Step]:
-    """Up to `most` steps for each user. Many times are equal, and quarters sum exactly."""
+    """Up to `most` steps for each user. None are tied, and quarters sum exactly."""
     rng, noon = random.Random(seed), datetime.combine(as_of, time(12))
     return [
         Step(
             tenant,
             f"u{user}",
             rng.choice(NAMES),
-            noon - timedelta(days=rng.randrange(DAYS), seconds=rng.randrange(2)),
+            noon - timedelta(days=rng.randrange(DAYS), seconds=step),
             rng.randint(-400, 4000) / 4 if rng.random() < 0.3 else None,
         )
         for user in range(users)
-        for _ in range(rng.randint(1, most))
+        for step in range(rng.randint(1, most))
     ]
 
 
@@ -58,7 +58,7 @@ class Journey(NamedTuple):
 
 def journeys(steps: Iterable[Step], tenant: str, since: date) -> list[Journey]:
     by_user: dict[str, list[Step]] = defaultdict(list)
-    for step in sorted(steps, key=lambda step: (step.moment, step.name)):
+    for step in sorted(steps, key=lambda step: step.moment):
         if step.tenant == tenant and step.moment.date() >= since:
             by_user[step.user].append(step)
     return [

@@ -20,6 +20,7 @@ BENCHMARKS = {
     "timelines": ("bench.timelines.run", "10m,100m"),
     "exports": ("bench.exports", "10m"),
     "spark": ("bench.spark.run", "10m,100m"),
+    "live": ("bench.live.run", "100m"),
     "stream": ("bench.stream", "100m"),
     "aws": ("bench.aws.run", "100m"),
     "partitions": ("bench.partitions.run", ""),

@@ -4,6 +4,7 @@ import base64
 import math
 
 from tests.aws.harness import Json
+from tests.aws.harness.calls import Call
 
 WRITE_UNIT_BYTES = 1024
 READ_UNIT_BYTES = 4096
@@ -20,6 +21,17 @@ def write_units(size: int) -> int:
 def read_units(size: int) -> int:
     """For a strongly consistent read."""
     return math.ceil(size / READ_UNIT_BYTES)
+
+
+def items_put(call: Call) -> list[Json]:
+    match call.operation:
+        case "PutItem":
+            return [call.json()["Item"]]
+        case "BatchWriteItem":
+            [writes] = call.json()["RequestItems"].values()
+            return [write["PutRequest"]["Item"] for write in writes if "PutRequest" in write]
+        case _:
+            return []
 
 
 def _value_bytes(value: Json) -> int:

@@ -7,7 +7,6 @@ from bench import BenchError, progress
 from bench.aws import capacity
 from bench.harness.lake import Lake
 from bench.harness.product import Totals
-from tests.aws.harness import Json
 from tests.aws.harness.calls import Call
 from tests.aws.harness.cli import Cli
 from tests.aws.harness.stack import Stack
@@ -52,7 +51,9 @@ def measure(stack: Stack, cli: Cli, lake: Lake) -> Load:
         Totals(events=built["rows_read"], **built["totals"]),
         generation_bytes=built["bytes"],
         generation_files=len(stack.object_keys()),
-        item_sizes=[capacity.item_bytes(item) for call in calls for item in _items_put(call)],
+        item_sizes=[
+            capacity.item_bytes(item) for call in calls for item in capacity.items_put(call)
+        ],
         build_seconds=uploaded - started,
         load_seconds=handed_over - uploaded,
         swap_seconds=published - handed_over,
@@ -64,14 +65,3 @@ def _time_of(operation: str, calls: list[Call]) -> float:
     if len(times) != 1:
         raise BenchError(f"the load made {len(times)} calls of {operation} instead of one")
     return times[0]
-
-
-def _items_put(call: Call) -> list[Json]:
-    match call.operation:
-        case "PutItem":
-            return [call.json()["Item"]]
-        case "BatchWriteItem":
-            [writes] = call.json()["RequestItems"].values()
-            return [write["PutRequest"]["Item"] for write in writes]
-        case _:
-            return []

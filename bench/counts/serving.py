@@ -1,7 +1,6 @@
 """Measure `serve` under load from wrk, at first undisturbed and then while generations swap."""
 
 import json
-import re
 import shutil
 import signal
 import subprocess
@@ -16,13 +15,12 @@ from urllib.parse import urlencode
 from bench import BenchError, progress
 from bench.counts.mix import Request
 from bench.harness.markdown import table
-from bench.harness.product import Product
+from bench.harness.product import HOST, Product
 from bench.harness.units import duration
 
-HOST = "127.0.0.1"
 CONNECTIONS = 32
 LOAD_SECONDS = 8
-# The longest that a start, a swap or a load may take.
+# The longest that a swap or a load may take.
 PATIENCE_SECONDS = 60
 POLL_SECONDS = 0.02
 # Leaves each generation time to serve, so that swaps neither merge nor take all the cores.
@@ -38,7 +36,7 @@ def measure(product: Product, index: Path, requests: Sequence[Request], scratch:
     """The index needs two generations, the newer one active."""
     paths = scratch / "paths.txt"
     paths.write_text("".join(f"{_url(request)}\n" for request in requests))
-    with _server(product, index, scratch / "serve.log") as port:
+    with product.serving(index, scratch / "serve.log") as port:
         progress("  serve")
         with _wrk(port, paths, LOAD_SECONDS) as wrk:
             steady = _summary(wrk, 0)
@@ -86,23 +84,6 @@ def _served_generation(port: int, probe: Request) -> str:
     if response.status != HTTPStatus.OK:
         raise BenchError(f"`serve` answered {response.status}: {body}")
     return str(json.loads(body)["generation"])
-
-
-@contextmanager
-def _server(product: Product, index: Path, log: Path) -> Iterator[int]:
-    """Run `serve`, and yield its port."""
-    command = [str(product.binary), "serve", str(index), "--listen", f"{HOST}:0"]
-    # An unread pipe could fill up and stall the server; a file cannot.
-    with log.open("w") as stderr, subprocess.Popen(command, stderr=stderr) as server:
-        try:
-            deadline = time.monotonic() + PATIENCE_SECONDS
-            while not (listening := re.search(r"listening on http://\S+:(\d+)\n", log.read_text())):
-                if server.poll() is not None or time.monotonic() > deadline:
-                    raise BenchError(f"`serve` did not start\n{log.read_text()}")
-                time.sleep(POLL_SECONDS)
-            yield int(listening[1])
-        finally:
-            server.terminate()
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import duckdb
 
@@ -67,17 +67,25 @@ class Lake:
         return [Tenant(*row) for row in rows]
 
     def write_next_hour(self, out: Path) -> None:
-        """Write the first hour after the lake: its last noon again, with half the users new."""
-        with duckdb.connect() as db:
-            # Not in `config`, which is read before the time zones' extension is loaded.
-            db.execute("SET TimeZone = 'UTC'")
-            db.sql(f"""
-                COPY (
-                    WITH events AS NOT MATERIALIZED (FROM {duckdb_scan(self.path)})
-                    SELECT advertiser_id, event_name, event_time + INTERVAL 12 HOUR AS event_time,
-                           if(user_id < '8', reverse(user_id), user_id) AS user_id
-                    FROM events WHERE dt = (SELECT max(dt) FROM events) AND hour(event_time) = 12
-                ) TO {quoted(out)} (FORMAT parquet)""")
+        """Write the first hour after the lake: its last noon again."""
+        self.write_again(out, f"dt = '{last_day(self.path)}' AND hour(event_time) = 12", "12 HOUR")
+
+    def write_again(self, out: Path, rows: str, later: str) -> None:
+        """Write the rows that meet a condition as if they came later, half from new users."""
+        query(f"""
+            COPY (
+                SELECT * EXCLUDE (dt) REPLACE (
+                    event_time + INTERVAL {later} AS event_time,
+                    if(user_id < '8', reverse(user_id), user_id) AS user_id
+                ) FROM {duckdb_scan(self.path)} WHERE {rows}
+            ) TO {quoted(out)} (FORMAT parquet)""")
+
+
+def query(sql: str) -> list[tuple[Any, ...]]:
+    with duckdb.connect() as db:
+        # Not in `config`, which is read before the time zones' extension is loaded.
+        db.execute("SET TimeZone = 'UTC'")
+        return db.execute(sql).fetchall()
 
 
 def quoted(text: object) -> str:

@@ -17,13 +17,14 @@ from bench.harness.product import Product
 from bench.harness.units import duration, size
 from bench.timelines import mix
 from bench.timelines.queries import asking
+from tests.aws.harness import Json
 from tests.aws.harness.calls import Call
 from tests.aws.harness.stack import Stack
 
 # Each call is held this long, so that calls which wait for none arrive together.
 DELAY_SECONDS = 0.5
 # A reader's first request also finds the active generation, so that one is about no tenant.
-WARM_UP = {"tenant": "nobody", "days": 7, "every": "day"}
+WARM_UP = {"tenant": "nobody", "live": False, "days": 7, "every": "day"}
 
 
 def measure(product: Product, index: Path, tenants: list[Tenant]) -> str:
@@ -49,8 +50,9 @@ def _rows(
             with asking(product, index) as ask_folder:
                 ask_folder(WARM_UP)
                 seconds, answer = ask_folder(request)
-            calls = _reads(stack, request, answer)
-            rounds = 1 + sum(b.received - a.received > DELAY_SECONDS for a, b in pairwise(calls))
+            response, calls, rounds = first_answer(stack, request)
+            if mix.figures(response["results"]) != answer:
+                raise BenchError(f"the function and the folder differ on {request}")
             ranges = [
                 it.headers["Range"].removeprefix("bytes=") for it in calls if it.service == "s3"
             ]
@@ -58,7 +60,8 @@ def _rows(
             yield [name, which, duration(seconds), str(rounds), str(len(calls)), size(read)]
 
 
-def _reads(stack: Stack, request: Request, expected: list[str]) -> list[Call]:
+def first_answer(stack: Stack, request: Request) -> tuple[Json, list[Call], int]:
+    """A new reader's response, the calls that it made for it, and in how many rounds."""
     recorder = stack.emulator.recorder
 
     def delay(_: Call) -> bool:
@@ -70,7 +73,15 @@ def _reads(stack: Stack, request: Request, expected: list[str]) -> list[Call]:
         recorder.take()
         with recorder.throttling(delay):
             _, response = ask(runtime, event(request.get("op", "count"), json.dumps(request)))
-    if mix.figures(response["results"]) != expected:
-        raise BenchError(f"the function and the folder differ on {request}")
-    # Now and then it also polls the pointer, which is no read of the tenant.
-    return [call for call in recorder.take(functions.CALLER) if call.service != "ssm"]
+    # Now and then it also looks for the active generation, which is no read of the tenant.
+    control = stack.config["controlTable"].encode()
+    calls = [
+        it
+        for it in recorder.take(functions.CALLER)
+        if it.service != "ssm" and control not in it.body
+    ]
+    return (
+        response,
+        calls,
+        1 + sum(b.received - a.received > DELAY_SECONDS for a, b in pairwise(calls)),
+    )

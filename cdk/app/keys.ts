@@ -42,7 +42,9 @@ const FIELDS_WITH_UNITS: Record<string, string> = {
 
 const asFields = (props: string[]) => props.map((prop) => FIELDS_WITH_UNITS[prop] ?? prop);
 
-export const STREAM_FIELDS = asFields(STREAM_KEYS.filter((prop) => prop !== 'table'));
+export const STREAM_FIELDS = asFields(
+  STREAM_KEYS.filter((prop) => prop !== 'table' && prop !== 'kinesis'),
+);
 export const GLUE_BUILD_FIELDS = asFields(GLUE_BUILD_KEYS);
 
 const instead = (...keys: Key[]) => `is not a setting; use ${keys.join(' and ')}`;

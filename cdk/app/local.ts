@@ -3,7 +3,6 @@
 import { App, CfnOutput, LegacyStackSynthesizer, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import { addConfig } from '../lib/config';
 import { Storage } from '../lib/storage';
-import { mappingOf } from '../lib/stream-mapping';
 import { StreamStorage } from '../lib/stream-storage';
 
 const indexName = 'local';
@@ -22,7 +21,7 @@ const config = addConfig(stack, {
   storage,
   loaderFunction: 'loader',
   swapFunction: 'swap',
-  stream: { storage: streamStorage, function: 'stream-delta', mapping: mappingOf({}) },
+  stream: { storage: streamStorage, function: 'stream-delta' },
 });
 
 new CfnOutput(stack, 'FunctionConfig', { value: config });

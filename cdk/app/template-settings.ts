@@ -18,21 +18,25 @@ export function settingsOf(template: Json): Record<string, unknown> {
   const jwt = all('ApiGatewayV2::Authorizer')[0]?.JwtConfiguration;
   const throttle = all('ApiGatewayV2::Stage')[0]?.DefaultRouteSettings;
   const logs = resources('Logs::LogGroup')[0];
-  const mapping = Object.entries(config.mapping ?? {});
+  const variable = (name: string): Json =>
+    all('Lambda::Function')
+      .map(({ Environment }) => Environment?.Variables?.[name])
+      .find(Boolean);
+  const columns = JSON.parse(variable('SPARSE_INDEX_COLUMNS') ?? '{}');
+  const mapping = Object.entries({ ...config.mapping, ...columns });
+  const source = config.stream?.arn?.startsWith('kafka:') ? 'kafka' : 'streamArn';
 
   return {
     indexName: config.name,
     stream: config.stream && {},
-    'stream.streamArn': config.stream?.arn || undefined,
+    [`stream.${source}`]: config.stream?.arn || undefined,
     'stream.retentionDays': config.stream?.retentionDays,
-    ...Object.fromEntries(mapping.map(([field, value]) => [`stream.${field}`, value])),
+    ...Object.fromEntries(mapping.map(([field, value]) => [`stream.${fieldOf(field)}`, value])),
     glueBuild: all('Glue::Job')[0] && {},
     jwtIssuer: jwt?.Issuer,
     jwtAudience: jwt?.Audience,
     jwtScopes: all('ApiGatewayV2::Route')[0]?.AuthorizationScopes,
-    jwtTenantClaim: all('Lambda::Function')
-      .map(({ Environment }) => Environment?.Variables?.SPARSE_INDEX_TENANT_CLAIM)
-      .find(Boolean),
+    jwtTenantClaim: variable('SPARSE_INDEX_TENANT_CLAIM'),
     corsOrigins: all('ApiGatewayV2::Api')[0]?.CorsConfiguration?.AllowOrigins,
     rateLimit: throttle?.ThrottlingRateLimit,
     burstLimit: throttle?.ThrottlingBurstLimit,
@@ -42,6 +46,13 @@ export function settingsOf(template: Json): Record<string, unknown> {
     // Only losing `false` is a danger.
     deleteData: resources('S3::Bucket')[0]?.DeletionPolicy === 'Retain' ? false : undefined,
   };
+}
+
+/** The field of `stream` that gives a field of its mapping, or one of its columns' options. */
+function fieldOf(name: string): string {
+  const irregular: Record<string, string> = { property: 'properties', 'null-value': 'nullValues' };
+  const camel = (dashed: string) => dashed.replace(/-(.)/g, (_, it: string) => it.toUpperCase());
+  return irregular[name] ?? camel(name.replace(/-column$/, ''));
 }
 
 /** A string of the template, without its references to other resources. */

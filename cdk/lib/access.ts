@@ -19,14 +19,7 @@ type Target =
   | 'workers'
   | StreamTarget;
 type StreamTarget =
-  | 'journal'
-  | 'rejected'
-  | 'deltas'
-  | 'failureBucket'
-  | 'failures'
-  | 'stream'
-  | 'allStreams'
-  | 'streamFunction';
+  'journal' | 'rejected' | 'deltas' | 'failureBucket' | 'failures' | 'streamFunction';
 
 type Party = FunctionKind | 'operator' | 'glue-build';
 type Calls = Partial<Record<Party, Partial<Record<Target, string[]>>>>;
@@ -86,8 +79,6 @@ const STREAM_CALLS: Calls = {
     deltas: WRITE_DELTAS,
     control: ['dynamodb:GetItem'],
     // Lambda makes the rest itself, with the function's role.
-    stream: ['dynamodb:DescribeStream', 'dynamodb:GetRecords', 'dynamodb:GetShardIterator'],
-    allStreams: ['dynamodb:ListStreams'],
     failureBucket: ['s3:ListBucket'],
     failures: ['s3:PutObject'],
   },
@@ -109,7 +100,7 @@ const STREAM_CALLS: Calls = {
   },
   operator: {
     deltas: READ_DELTAS,
-    rejected: ['s3:GetObject', 's3:DeleteObject'],
+    rejected: ['s3:GetObject', 's3:PutObject', 's3:DeleteObject'],
     failureBucket: ['s3:ListBucket'],
     failures: ['s3:GetObject', 's3:DeleteObject'],
     streamFunction: ['lambda:InvokeFunction'],
@@ -139,7 +130,9 @@ export class Access {
       generationsFolder: folderKeys(basename(GENERATIONS_PREFIX)).map((key) =>
         storage.bucket.arnForObjects(key),
       ),
-      timelines: [storage.bucket.arnForObjects(`${GENERATIONS_PREFIX}*/timelines/blocks-*`)],
+      timelines: ['timelines/blocks-*', 'patch/tenants.*'].map((files) =>
+        storage.bucket.arnForObjects(`${GENERATIONS_PREFIX}*/${files}`),
+      ),
       indexTables: [storage.blueTable.tableArn, storage.greenTable.tableArn],
       control: [storage.controlTable.tableArn],
       pointer: [parameterArn('active')],
@@ -151,8 +144,6 @@ export class Access {
         deltas: [stream.deltaTable.tableArn],
         failureBucket: [stream.failureBucket.bucketArn],
         failures: [stream.failureBucket.arnForObjects('*')],
-        stream: [stream.streamArn],
-        allStreams: ['*'],
         streamFunction: [functionArn('stream-delta')],
       }),
     };

@@ -110,7 +110,8 @@ export class Alarms extends Construct {
       evaluationPeriods: 2,
     });
     this.add('records-rejected', {
-      alarmDescription: "Items could not be read as events; see rejected/ in the index's bucket.",
+      alarmDescription:
+        "Records could not be read as events, or met a limit; see rejected/ in the index's bucket.",
       metric: metrics.rejected,
       threshold: 0,
     });

@@ -3,7 +3,6 @@ import { StringParameter } from 'aws-cdk-lib/aws-ssm';
 import type { Construct } from 'constructs';
 import { parameterName } from './names';
 import type { Storage } from './storage';
-import type { Mapping } from './stream-mapping';
 import type { StreamStorage } from './stream-storage';
 
 export interface ConfigProps {
@@ -15,7 +14,6 @@ export interface ConfigProps {
   readonly stream?: {
     readonly storage: StreamStorage;
     readonly function: string;
-    readonly mapping: Mapping;
   };
 }
 
@@ -35,7 +33,7 @@ export function addConfig(scope: Construct, props: ConfigProps): string {
     swapFunction,
     maxShrinkPercent,
     stream: stream && {
-      arn: stream.storage.streamArn,
+      arn: stream.storage.source.id,
       deltaTable: stream.storage.deltaTable.tableName,
       failureBucket: stream.storage.failureBucket.bucketName,
       function: stream.function,
@@ -46,7 +44,7 @@ export function addConfig(scope: Construct, props: ConfigProps): string {
   new StringParameter(scope, 'Config', {
     parameterName: parameterName(indexName, 'config'),
     // `build` reads an export by the mapping. The one function that needs it has its own copy.
-    stringValue: stack.toJsonString({ ...config, mapping: stream?.mapping }),
+    stringValue: stack.toJsonString({ ...config, mapping: stream?.storage.mapping }),
   });
   return stack.toJsonString(config);
 }

@@ -13,7 +13,6 @@ import { exempt } from './nag';
 import { type FunctionKind, functionName } from './names';
 import { rustFunction } from './rust-function';
 import { GENERATIONS_PREFIX } from './storage';
-import type { Mapping } from './stream-mapping';
 import type { FoldOptions } from './stream-props';
 import type { StreamStorage } from './stream-storage';
 import { addStreamTrigger } from './stream-trigger';
@@ -38,7 +37,6 @@ export interface FunctionsProps {
   readonly allowUserIds?: boolean;
   readonly stream?: {
     readonly storage: StreamStorage;
-    readonly mapping: Mapping;
     readonly fold: FoldOptions | false;
     readonly batchingWindow?: Duration;
   };
@@ -89,11 +87,14 @@ export class Functions extends Construct {
       },
     });
     if (props.stream) {
+      const { mapping, columns } = props.stream.storage;
       this.streamDelta = this.addFunction('stream-delta', {
-        description: "Adds the source table's new items to the live counts",
+        description: "Adds the stream's events to the live answers",
         memorySize: 1024,
         timeout: Duration.minutes(1),
-        environment: { SPARSE_INDEX_MAPPING: JSON.stringify(props.stream.mapping) },
+        environment: mapping
+          ? { SPARSE_INDEX_MAPPING: JSON.stringify(mapping) }
+          : { SPARSE_INDEX_COLUMNS: JSON.stringify(columns) },
       });
       addStreamTrigger(this.streamDelta, props.stream.storage, props.stream.batchingWindow);
     }

@@ -12,7 +12,7 @@ import { ancestorWith } from './ancestor';
 import type { GlueBuildOptions } from './glue-props';
 import { readsExport, sourceOf } from './glue-source';
 import { exempt } from './nag';
-import type { Mapping } from './stream-mapping';
+import { type Mapping, withoutDetails } from './stream-mapping';
 
 const SCRIPT = 'spark/build.py';
 const PACKAGE = 'sparse_index_spark';
@@ -135,7 +135,9 @@ function optionsOf({ build, bucket, mapping }: GlueBuildProps): string[] {
   return [
     ...['--out', bucket.s3UrlForObject()],
     ...(lag ? ['--complete-until-lag', `${lag.toMinutes()}m`] : []),
-    ...(mapping && readsExport(build) ? ['--mapping', JSON.stringify(mapping)] : []),
+    ...(mapping && readsExport(build)
+      ? ['--mapping', JSON.stringify(withoutDetails(mapping))]
+      : []),
     ...options,
   ];
 }

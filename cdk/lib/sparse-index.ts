@@ -17,7 +17,6 @@ import { metricsOf } from './metrics';
 import { functionName } from './names';
 import type { SparseIndexProps } from './props';
 import { Storage } from './storage';
-import { mappingOf } from './stream-mapping';
 import { StreamStorage } from './stream-storage';
 import { validate } from './validation';
 
@@ -29,7 +28,7 @@ export class SparseIndex extends Construct {
   readonly apiUrl: string;
   /** The bucket that holds the generations. */
   readonly bucket: IBucket;
-  /** The table that events are put into. Absent without `stream`, or with only its ARN. */
+  /** The table that events are put into. Absent without `stream`, or with another source. */
   readonly sourceTable?: ITable;
   /** The Glue job's role, for granting what else its input needs, such as a KMS key. */
   readonly glueBuildRole?: IRole;
@@ -49,7 +48,6 @@ export class SparseIndex extends Construct {
 
     const storage = new Storage(this, 'Storage', { indexName, removalPolicy });
     const stream = props.stream && {
-      mapping: mappingOf(props.stream),
       fold: props.stream.fold ?? {},
       batchingWindow: props.stream.batchingWindow,
       function: functionName(indexName, 'stream-delta'),
@@ -106,7 +104,7 @@ export class SparseIndex extends Construct {
         build: props.glueBuild,
         bucket: storage.bucket,
         access: this.access,
-        mapping: stream?.mapping,
+        mapping: stream?.storage.mapping,
       });
 
     const metrics = metricsOf(indexName, functions, this.api.httpApi, glueBuild);

@@ -1,8 +1,9 @@
-import { checkKeys, text } from './checks';
-import type { ItemAttribute, ItemCondition, StreamOptions } from './stream-props';
+import { checkKeys, text, texts } from './checks';
+import type { Columns, ItemAttribute, ItemCondition, StreamOptions } from './stream-props';
 
 /** A function's environment and an SSM parameter hold 4 KB, and the configuration needs half. */
 const MAX_MAPPING_BYTES = 2048;
+const MAX_PROPERTIES = 16;
 
 const NAME = String.raw`(?:[^.[\]\\]|\\.)+`;
 const PATH = new RegExp(String.raw`^${NAME}(?:\.${NAME}|\[\d{1,9}\])*$`, 's');
@@ -13,8 +14,50 @@ export type Mapping = ReturnType<typeof mappingOf>;
  * How items become events, in the stream and in an export. A mistake that got through would stop
  * the stream function from starting, so every value is checked.
  */
-export function mappingOf(stream: StreamOptions) {
-  const { noTenant, timeFormat, where = [] } = stream;
+export function mappingOf(stream: StreamOptions, tableKeys?: string[]) {
+  const { where = [], keys, properties } = stream;
+  const { noTenant, timeFormat } = commonOptions(stream);
+  for (const key of ['preset', 'inputTimezone', 'nullValues'] as const) {
+    if (stream[key] !== undefined) throw new Error(`stream.${key} is only for Kinesis and Kafka`);
+  }
+  if (!Array.isArray(where)) throw new Error('stream.where must be a list of conditions');
+  const detail = (key: 'value' | 'order' | 'id') =>
+    stream[key] === undefined ? undefined : path(`stream.${key}`, stream[key]);
+  const property = ([name, given]: [string, unknown]) =>
+    [name, path(`stream.properties.${name}`, given)] as const;
+
+  return checkMappingSize({
+    tenant: attribute('stream.tenant', stream.tenant),
+    noTenant,
+    user: attribute('stream.user', stream.user),
+    event: attribute('stream.event', stream.event),
+    time: attribute('stream.time', stream.time),
+    timeFormat,
+    where: where.map((one, index) => condition(`stream.where[${index}]`, one)),
+    value: detail('value'),
+    order: detail('order'),
+    id: detail('id'),
+    properties: properties && Object.fromEntries(Object.entries(properties).map(property)),
+    keys: keys === undefined ? tableKeys : texts('stream.keys', keys),
+  });
+}
+
+/** The part of a mapping that Spark takes, which builds no timelines. */
+export function withoutDetails({
+  tenant,
+  noTenant,
+  user,
+  event,
+  time,
+  timeFormat,
+  where,
+}: Mapping) {
+  return { tenant, noTenant, user, event, time, timeFormat, where };
+}
+
+/** Checks what every kind of source takes alike. */
+export function commonOptions(stream: StreamOptions) {
+  const { noTenant, timeFormat, properties = {} } = stream;
   if (noTenant !== undefined && typeof noTenant !== 'boolean') {
     throw new Error('stream.noTenant must be true or false');
   }
@@ -24,28 +67,26 @@ export function mappingOf(stream: StreamOptions) {
   if (timeFormat !== undefined && !text('stream.timeFormat', timeFormat).includes('%')) {
     throw new Error(`stream.timeFormat must be a pattern such as %d/%m/%Y, not "${timeFormat}"`);
   }
-  if (!Array.isArray(where)) throw new Error('stream.where must be a list of conditions');
+  const names = Object.keys(properties);
+  checkKeys('stream.properties', properties, names);
+  if (names.length > MAX_PROPERTIES || names.some((name) => name === '' || name.includes('='))) {
+    throw new Error(`stream.properties takes up to ${MAX_PROPERTIES} names, none empty or with =`);
+  }
+  return { noTenant, timeFormat };
+}
 
-  const mapping = {
-    tenant: attribute('stream.tenant', stream.tenant),
-    noTenant,
-    user: attribute('stream.user', stream.user),
-    event: attribute('stream.event', stream.event),
-    time: attribute('stream.time', stream.time),
-    timeFormat,
-    where: where.map((one, index) => condition(`stream.where[${index}]`, one)),
-  };
+export function checkMappingSize<T>(mapping: T): T {
   if (Buffer.byteLength(JSON.stringify(mapping)) > MAX_MAPPING_BYTES) {
     throw new Error(
-      `the stream's mapping is over ${MAX_MAPPING_BYTES} bytes; shorten stream.where`,
+      `the stream's mapping is over ${MAX_MAPPING_BYTES} bytes; shorten stream.where or its paths`,
     );
   }
   return mapping;
 }
 
-function attribute(what: string, given?: string | ItemAttribute): ItemAttribute | undefined {
+function attribute(what: string, given?: Columns | ItemAttribute): ItemAttribute | undefined {
   if (given === undefined) return undefined;
-  if (typeof given === 'string') return { path: path(what, given) };
+  if (typeof given === 'string' || Array.isArray(given)) return { path: path(what, given) };
   checkKeys(what, given, ['path', 'prefix']);
   return {
     path: path(`${what}.path`, given.path),

@@ -1,8 +1,13 @@
 import type { Duration } from 'aws-cdk-lib';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import type { Schedule } from 'aws-cdk-lib/aws-events';
+import type { IStream } from 'aws-cdk-lib/aws-kinesis';
 
-/** The DynamoDB stream that keeps counts live between builds, and how its items become events. */
+/**
+ * The stream that keeps answers live between builds, and how its records become events. A table's
+ * items have paths as in DynamoDB's expressions. The JSON of Kinesis and Kafka has those of `build`,
+ * and where several are listed, the first that has a value is read.
+ */
 export interface StreamOptions {
   /**
    * The table that events are put into. Its stream must have new images.
@@ -12,18 +17,39 @@ export interface StreamOptions {
   readonly table?: ITable;
 
   /**
-   * The stream of a table that is not in this app, in place of `table`.
+   * The ARN of a table's stream or of a Kinesis stream that is not in this app.
    *
    * @default - see `table`
    */
   readonly streamArn?: string;
 
   /**
+   * A Kinesis stream of JSON events, in place of `table`.
+   *
+   * @default - see `table`
+   */
+  readonly kinesis?: IStream;
+
+  /**
+   * A Kafka topic of JSON events, in place of `table`.
+   *
+   * @default - see `table`
+   */
+  readonly kafka?: KafkaOptions;
+
+  /**
+   * For Kinesis and Kafka: the columns of a known export, as `build --preset` takes.
+   *
+   * @default - none
+   */
+  readonly preset?: string;
+
+  /**
    * Where an item has its tenant.
    *
    * @default - the first that it has of `advertiser_id`, `tenant_id` and `tenant`
    */
-  readonly tenant?: string | ItemAttribute;
+  readonly tenant?: Columns | ItemAttribute;
 
   /**
    * Puts every event in the tenant `default`, as `build --no-tenant` does.
@@ -37,21 +63,21 @@ export interface StreamOptions {
    *
    * @default 'user_id'
    */
-  readonly user?: string | ItemAttribute;
+  readonly user?: Columns | ItemAttribute;
 
   /**
    * Where an item has its event's name.
    *
    * @default - the first that it has of `event_name`, `event_type` and `event`
    */
-  readonly event?: string | ItemAttribute;
+  readonly event?: Columns | ItemAttribute;
 
   /**
    * Where an item has its event's time.
    *
    * @default - the first of `event_time`, `event_timestamp`, `timestamp`, `event_date` and `dt`
    */
-  readonly time?: string | ItemAttribute;
+  readonly time?: Columns | ItemAttribute;
 
   /**
    * A `strftime` pattern for the time, as `build --time-format` takes.
@@ -61,15 +87,65 @@ export interface StreamOptions {
   readonly timeFormat?: string;
 
   /**
-   * An item is an event only if all of these hold. Others are passed over.
+   * For Kinesis and Kafka: the zone of times that have no offset.
+   *
+   * @default - UTC with a preset, or else the index's
+   */
+  readonly inputTimezone?: string;
+
+  /**
+   * For Kinesis and Kafka: texts that stand for a missing value.
+   *
+   * @default - none
+   */
+  readonly nullValues?: string[];
+
+  /**
+   * Where a record has each property, by name. Timelines are live only if this has all of the
+   * index's properties, and likewise its value and its order.
+   *
+   * @default - none
+   */
+  readonly properties?: Record<string, Columns>;
+
+  /**
+   * Where a record has its value.
+   *
+   * @default - none
+   */
+  readonly value?: Columns;
+
+  /**
+   * Where a record has the number that orders events with equal times.
+   *
+   * @default - none
+   */
+  readonly order?: Columns;
+
+  /**
+   * Where a record has its event's own id, as `build --id-column` takes.
+   *
+   * @default - a preset's, or else the item's key or the record's place in its stream
+   */
+  readonly id?: Columns;
+
+  /**
+   * The attributes of the table's key, by which an export's items are known to be the stream's.
+   *
+   * @default - those of a table that this app defines
+   */
+  readonly keys?: string[];
+
+  /**
+   * For a table: an item is an event only if all of these hold. Others are passed over.
    *
    * @default - every item is an event
    */
   readonly where?: ItemCondition[];
 
   /**
-   * Into how many logs each tenant's changes are divided, from 1 to 16. More lanes shorten
-   * the waits of a tenant's writers, and each costs every live query a read.
+   * Without timelines: into how many logs each tenant's changes are divided, from 1 to 16. More
+   * lanes shorten the waits of a tenant's writers, and each costs every live query a read.
    *
    * @default 1
    */
@@ -99,10 +175,45 @@ export interface StreamOptions {
   readonly fold?: FoldOptions | false;
 }
 
+/** A path, or for Kinesis and Kafka several. */
+export type Columns = string | string[];
+
+/** A topic, on Amazon MSK or on brokers of your own. It must keep its records for a day or more. */
+export interface KafkaOptions {
+  readonly topic: string;
+
+  /** The MSK cluster. Give this or `bootstrapServers`. */
+  readonly clusterArn?: string;
+
+  /** Brokers of your own, each as `host:port`. */
+  readonly bootstrapServers?: string[];
+
+  /**
+   * The whole ARN of the secret that Lambda signs in with.
+   *
+   * @default - the function's role, on MSK
+   */
+  readonly secretArn?: string;
+
+  /**
+   * What that secret is.
+   *
+   * @default 'SASL_SCRAM_512_AUTH'
+   */
+  readonly authentication?:
+    'SASL_SCRAM_512_AUTH' | 'SASL_SCRAM_256_AUTH' | 'BASIC_AUTH' | 'CLIENT_CERTIFICATE_TLS_AUTH';
+
+  /** For brokers of your own in a VPC: its subnets. */
+  readonly subnetIds?: string[];
+
+  /** And the security group that reaches them. */
+  readonly securityGroupId?: string;
+}
+
 /** When the fold runs, and with what. */
 export interface FoldOptions {
   /**
-   * Each run loads every tenant again, so the cost follows the number of runs.
+   * Without timelines, each run loads every tenant again, so the cost follows the number of runs.
    *
    * @default Schedule.rate(Duration.hours(1))
    */

@@ -1,4 +1,4 @@
-import { Duration, RemovalPolicy } from 'aws-cdk-lib';
+import { Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import {
   AttributeType,
   BillingMode,
@@ -6,10 +6,21 @@ import {
   StreamViewType,
   Table,
 } from 'aws-cdk-lib/aws-dynamodb';
+import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import { exempt } from './nag';
+import { type ColumnOptions, columnsOf } from './stream-columns';
+import { type Mapping, mappingOf } from './stream-mapping';
 import type { StreamOptions } from './stream-props';
+import {
+  hasJson,
+  kafkaSource,
+  kinesisArn,
+  kinesisSource,
+  type Source,
+  tableSource,
+} from './stream-source';
 
 export const JOURNAL_PREFIX = 'journal/';
 export const REJECTED_PREFIX = 'rejected/';
@@ -26,7 +37,12 @@ export interface StreamStorageProps {
 export class StreamStorage extends Construct {
   /** Absent if only its stream is known. */
   readonly sourceTable?: ITable;
-  readonly streamArn: string;
+  readonly source: Source;
+  /** How its records become events: one of these. */
+  readonly mapping?: Mapping;
+  readonly columns?: ColumnOptions;
+  /** What its records are encrypted with, if that is a key of the account's. */
+  readonly encryptionKey?: IKey;
   readonly deltaTable: Table;
   /** Lambda chooses the keys of the batches that it gives up on, so they get their own bucket. */
   readonly failureBucket: Bucket;
@@ -37,10 +53,17 @@ export class StreamStorage extends Construct {
     super(scope, id);
     this.lanes = stream.lanes ?? 1;
     this.retention = stream.retention ?? DEFAULT_RETENTION;
-    if (stream.streamArn === undefined) {
+    const kinesis = kinesisArn(stream);
+    if (stream.kafka) this.source = kafkaSource(Stack.of(this), stream.kafka);
+    else if (kinesis) this.source = kinesisSource(kinesis);
+    else if (stream.streamArn !== undefined) this.source = tableSource(stream.streamArn);
+    else {
       this.sourceTable = stream.table ?? this.addSourceTable(removalPolicy);
+      this.source = tableSource(this.sourceTable.tableStreamArn as string);
     }
-    this.streamArn = stream.streamArn ?? (this.sourceTable?.tableStreamArn as string);
+    if (hasJson(stream)) this.columns = columnsOf(stream);
+    else this.mapping = mappingOf(stream, keysOf(this.sourceTable));
+    this.encryptionKey = (this.sourceTable ?? stream.kinesis)?.encryptionKey;
     this.deltaTable = this.addDeltaTable(removalPolicy);
     this.failureBucket = this.addFailureBucket(removalPolicy);
 
@@ -87,4 +110,11 @@ export class StreamStorage extends Construct {
     exempt(bucket, 'S1', 'Access logs need another bucket; CloudTrail data events can audit it.');
     return bucket;
   }
+}
+
+/** An imported table does not show its key. */
+function keysOf(table?: ITable): string[] | undefined {
+  if (!(table instanceof Table)) return undefined;
+  const { partitionKey, sortKey } = table.schema();
+  return [partitionKey, sortKey].flatMap((key) => key?.name ?? []);
 }

@@ -2,6 +2,7 @@ import { Token } from 'aws-cdk-lib';
 import { CfnTable, type ITable, StreamViewType } from 'aws-cdk-lib/aws-dynamodb';
 import { checkKeys, checkRange } from './checks';
 import type { FoldOptions, StreamOptions } from './stream-props';
+import { hasJson, validateKafka } from './stream-source';
 
 const MAX_LANES = 16;
 /** Lambda allows 300, but that would raise the alarm for a stream that lags. */
@@ -18,12 +19,22 @@ const WITHOUT_NEW_IMAGES: unknown[] = [StreamViewType.KEYS_ONLY, StreamViewType.
 export const STREAM_KEYS: (keyof StreamOptions)[] = [
   'table',
   'streamArn',
+  'kinesis',
+  'kafka',
+  'preset',
   'tenant',
   'noTenant',
   'user',
   'event',
   'time',
   'timeFormat',
+  'inputTimezone',
+  'nullValues',
+  'properties',
+  'value',
+  'order',
+  'id',
+  'keys',
   'where',
   'lanes',
   'batchingWindow',
@@ -32,18 +43,23 @@ export const STREAM_KEYS: (keyof StreamOptions)[] = [
 ];
 export const FOLD_KEYS: (keyof FoldOptions)[] = ['schedule', 'memoryMb', 'diskMb'];
 
-/** Checks all but the mapping, which `mappingOf` does. */
+/** Checks all but the mapping, which `mappingOf` or `columnsOf` does. */
 export function validateStream(stream: StreamOptions): void {
   checkKeys('stream', stream, STREAM_KEYS);
   const { table, streamArn, lanes, batchingWindow, retention, fold } = stream;
-  if (table && streamArn !== undefined) {
-    throw new Error('give stream.table or stream.streamArn, not both');
-  }
+  const sources = (['table', 'streamArn', 'kinesis', 'kafka'] as const).filter(
+    (key) => stream[key] !== undefined,
+  );
+  if (sources.length > 1)
+    throw new Error(`give stream.${sources[0]} or stream.${sources[1]}, not both`);
   if (table) validateTable(table);
-  if (streamArn !== undefined && !Token.isUnresolved(streamArn) && !STREAM_ARN.test(streamArn)) {
+  if (stream.kafka !== undefined) validateKafka(stream.kafka);
+  const isKnown = (arn: string) =>
+    Token.isUnresolved(arn) || STREAM_ARN.test(arn) || hasJson(stream);
+  if (streamArn !== undefined && !isKnown(streamArn)) {
     throw new Error(
       `stream.streamArn must be a table's LatestStreamArn, which ends in /stream/TIME, ` +
-        `not "${streamArn}"`,
+        `or a Kinesis stream's ARN, not "${streamArn}"`,
     );
   }
   if (lanes !== undefined) checkRange('stream.lanes', lanes, 1, MAX_LANES);

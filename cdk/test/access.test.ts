@@ -10,7 +10,9 @@ const arn = (service: string, rest: string) =>
 
 const BUCKET = ['<StorageBucket.Arn>'];
 const GENERATIONS = ['<StorageBucket.Arn>/generations/*'];
-const TIMELINES = ['<StorageBucket.Arn>/generations/*/timelines/blocks-*'];
+const TIMELINES = ['timelines/blocks-*', 'patch/tenants.*'].map(
+  (it) => `<StorageBucket.Arn>/generations/*/${it}`,
+);
 const INDEX_TABLES = ['<StorageBlue.Arn>', '<StorageGreen.Arn>'];
 const CONTROL = ['<StorageControl.Arn>'];
 const POINTER = [arn('ssm', 'parameter/sparse-index/shop/active')];
@@ -142,6 +144,7 @@ test('with a stream, an operator may also read the deltas and redrive', () => {
       's3:ListBucket': ['<StreamFailures.Arn>'],
       's3:GetObject': [REJECTED, DISCARDED],
       's3:DeleteObject': [REJECTED, DISCARDED],
+      's3:PutObject': [REJECTED],
       'dynamodb:BatchGetItem': DELTAS,
       'dynamodb:Query': DELTAS,
       'lambda:InvokeFunction': [arn('lambda', 'function:shop-stream-delta')],

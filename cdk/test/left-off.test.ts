@@ -35,6 +35,7 @@ test('a deploy is refused for each setting that guards data or access, with its 
     'stream',
     'stream.retentionDays=3',
     'stream.tenant={"path":"PK","prefix":"ADV#"}',
+    'stream.keys=["PK","SK"]',
     'glueBuild',
     'jwtIssuer=https://login.example.com',
     'jwtAudience=web,mobile',

@@ -128,6 +128,7 @@ test('the mapping reaches the function in one spelling', () => {
     event: { path: 'x\\.y' },
     timeFormat: '%s',
     where: [{ path: 'kind', equals: ['event'] }, prefixed],
+    keys: ['PK', 'SK'],
   });
 });
 

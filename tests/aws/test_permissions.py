@@ -100,6 +100,7 @@ def test_what_a_stream_adds_to_the_roles_matches_the_calls_made(live):
     live.discard("batch", batch_of(events))
     live.cli.run("redrive", live.stack.uri)
     live.cli.fail("redrive", live.stack.uri, "--rejected")
+    live.cli.run("erase", live.stack.uri, events[0].user, "--all-tenants")
 
     missing, unused = mismatches(live.stack, LIVE_FUNCTIONS)
     assert missing == set()

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use aws_config::SdkConfig;
 use aws_sdk_lambda::{operation::invoke::InvokeOutput, primitives::Blob};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 use sparse_index_core::StoreError;
@@ -106,6 +107,23 @@ impl Backlog {
         Ok(sent)
     }
 
+    /// Removes the records that were set aside and whose content is to go. Says how many those were.
+    pub async fn remove_rejected(&self, is_to_go: impl Fn(&str) -> bool) -> store::Result<u64> {
+        let mut removed = 0;
+        for key in self.rejected.list("", usize::MAX).await? {
+            let content = self.rejected.read(&key).await?.unwrap_or_default();
+            let (gone, kept): (Vec<_>, Vec<_>) = (content.split_inclusive(|&byte| byte == b'\n'))
+                .partition(|line| is_to_go(&content_of(line)));
+            match (gone.len(), kept.len()) {
+                (0, _) => {}
+                (_, 0) => self.rejected.delete(&key).await?,
+                _ => self.rejected.put(&key, kept.concat().into()).await?,
+            }
+            removed += gone.len() as u64;
+        }
+        Ok(removed)
+    }
+
     /// Why the first record that is set aside was.
     pub async fn first_rejection(&self) -> store::Result<Option<String>> {
         let Some(key) = self.rejected.list("", 1).await?.pop() else { return Ok(None) };
@@ -137,6 +155,21 @@ fn delivery(output: &InvokeOutput) -> Delivery {
         (None, _) => Delivery::Failed("the function took only part of it; see its log".to_owned()),
         (Some(kind), _) => Delivery::Failed(reply["errorMessage"].as_str().unwrap_or(kind).into()),
     }
+}
+
+/// What the producer wrote in a set-aside record, without the numbers that its stream added.
+fn content_of(line: &[u8]) -> String {
+    let record = serde_json::from_slice::<Value>(line).unwrap_or_default()["record"].take();
+    let decoded = |path| BASE64_STANDARD.decode(record.pointer(path)?.as_str()?).ok();
+    let plain =
+        ["/dynamodb/NewImage", "/dynamodb/OldImage", "/dynamodb/Keys", "/kinesis/partitionKey"];
+    let plain =
+        plain.iter().filter_map(|path| Some(record.pointer(path)?.to_string().into_bytes()));
+    let parts = Vec::from_iter(
+        plain.chain(["/kinesis/data", "/key", "/value"].into_iter().filter_map(decoded)),
+    );
+    String::from_utf8_lossy(&if parts.is_empty() { line.to_vec() } else { parts.join(&b' ') })
+        .into()
 }
 
 fn discarded_batch(content: &[u8]) -> serde_json::Result<String> {

@@ -28,7 +28,8 @@ impl StreamConfig {
     }
 }
 
-/// It ends in the stream's label, which is the time in UTC at which the stream was turned on.
+/// That of a table's stream ends in its label, which is the time in UTC at which it was turned on.
+/// Kinesis and Kafka have had every event that reached them, and a topic has a name of ours.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 struct StreamArn {
@@ -40,6 +41,9 @@ impl TryFrom<String> for StreamArn {
     type Error = String;
 
     fn try_from(text: String) -> Result<StreamArn, String> {
+        if text.starts_with("kafka:") || text.split(':').nth(2) == Some("kinesis") {
+            return Ok(StreamArn { text, enabled: Timestamp::UNIX_EPOCH });
+        }
         let label = text.rsplit_once("/stream/").map(|(_, label)| label.trim_end_matches('Z'));
         let time = label.and_then(|label| label.parse::<DateTime>().ok());
         match time.and_then(|time| Offset::UTC.to_timestamp(time).ok()) {

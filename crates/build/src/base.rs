@@ -1,19 +1,21 @@
 //! The generation that an incremental build adds to.
 
-use std::{fmt, io, sync::Arc};
+use std::{fmt, io, ops::Range, ptr, sync::Arc};
 
 use bytes::Bytes;
+use serde::de::DeserializeOwned;
 use sparse_index_core::{
     GenerationId,
     manifest::{DataFile, Manifest, Origin},
+    patch::{PatchedTenant, Piece},
 };
 use sparse_index_generation::sha256;
 use sparse_index_ingest::InputFile;
 
 use crate::{BuildError, LayerOptions, Options};
 
-/// Reads a whole file of a generation by its path, blocking.
-type ReadFile = dyn Fn(&GenerationId, &str) -> io::Result<Bytes> + Send + Sync;
+/// Reads a file of a generation by its path, or a range of it, blocking.
+type ReadFile = dyn Fn(&GenerationId, &str, Option<Range<u64>>) -> io::Result<Bytes> + Send + Sync;
 
 /// A finished generation, and a way to its files.
 #[derive(Clone)]
@@ -26,7 +28,10 @@ impl Base {
     /// `read_file` gives the content of one of the files of `manifest`. It is called on the build's threads.
     pub fn new(
         manifest: Manifest,
-        read_file: impl Fn(&GenerationId, &str) -> io::Result<Bytes> + Send + Sync + 'static,
+        read_file: impl Fn(&GenerationId, &str, Option<Range<u64>>) -> io::Result<Bytes>
+        + Send
+        + Sync
+        + 'static,
     ) -> Base {
         Base { manifest: Arc::new(manifest), read_file: Arc::new(read_file) }
     }
@@ -97,7 +102,33 @@ impl Base {
     }
 
     pub(crate) fn read(&self, file: &DataFile) -> Result<Bytes, BuildError> {
-        self.read_in(&self.manifest.summary.generation, file)
+        let listed = self.manifest.all_files().find(|&(_, listed)| ptr::eq(listed, file));
+        self.read_in(listed.map_or(&self.manifest.summary.generation, |(home, _)| home), file)
+    }
+
+    /// The caller checks these bytes.
+    pub(crate) fn read_range(
+        &self,
+        (home, file): (&GenerationId, &DataFile),
+        range: Range<u64>,
+    ) -> Result<Bytes, BuildError> {
+        (self.read_file)(home, &file.path, Some(range)).map_err(BuildError::ReadBase)
+    }
+
+    /// The piece that its patch has for each tenant, of those that `pick` names.
+    pub(crate) fn patched<T: DeserializeOwned>(
+        &self,
+        pick: impl Fn(&PatchedTenant) -> Option<Piece>,
+    ) -> Result<Vec<(String, T)>, BuildError> {
+        let both = self.manifest.summary.patch.as_ref().zip(self.manifest.patches.first());
+        let Some((patch, file)) = both else { return Ok(Vec::new()) };
+        let content = self.read(file)?;
+        let read = || -> io::Result<_> {
+            let list = patch.list.read::<Vec<PatchedTenant>>(0, &content)?.into_iter();
+            let pieces = list.filter_map(|it| Some((pick(&it)?, it.summary.tenant)));
+            pieces.map(|(piece, tenant)| Ok((tenant, piece.read(0, &content)?))).collect()
+        };
+        read().map_err(|cause| self.damaged(file, cause))
     }
 
     /// Reads a file that it may share with an earlier generation.
@@ -106,7 +137,7 @@ impl Base {
         home: &GenerationId,
         file: &DataFile,
     ) -> Result<Bytes, BuildError> {
-        let content = (self.read_file)(home, &file.path).map_err(BuildError::ReadBase)?;
+        let content = (self.read_file)(home, &file.path, None).map_err(BuildError::ReadBase)?;
         match content.len() as u64 == file.bytes && sha256(&content) == file.sha256 {
             true => Ok(content),
             false => Err(self.damaged(file, "it fails its checksum")),

@@ -72,7 +72,7 @@ pub enum BuildError {
     ReadBase(#[source] io::Error),
     /// The generation or a spill file cannot be written.
     #[error("could not write the generation: {0}; check the free space and the permissions")]
-    Write(io::Error),
+    Write(#[from] io::Error),
 }
 
 impl BuildError {

@@ -26,7 +26,7 @@ use std::path::Path;
 
 pub use base::Base;
 pub use error::BuildError;
-pub use options::{LayerOptions, MIN_MEMORY_BYTES, Options};
+pub use options::{LayerOptions, MIN_MEMORY_BYTES, Options, Shipper};
 pub use report::{Built, DryRun, InputReport, PathReport, Progress, Warning};
 use sparse_index_core::{
     GenerationId,
@@ -69,36 +69,36 @@ pub fn build(
         extras: None,
         timelines: None,
         merges_similar_names: options.rows.merge_similar_names,
+        patch: None,
+        erasure: options.erased.as_ref().map(|(erasure, _)| erasure.clone()),
+        has_streamed: false,
     };
     let (recipe, waiting) = (options.recipe(&input.columns)?, scanned.waiting.write(folder));
     let (recipe, waiting) = (Some(recipe), waiting.map_err(BuildError::Write)?);
     let manifest = Manifest { recipe, waiting, ..Manifest::without_files(summary) };
     let mut built = Built { manifest, input, spilled_bytes, paths: Vec::new() };
-    match (runs.steps, &options.base) {
-        (Some(steps), _) => {
-            let job =
-                layers::Job { sorted: &sorted, options, folder, has_times: scanned.has_times };
-            sorted.corrections = job.write(steps, progress, &mut built)?;
-            built.manifest.blocks.extend(scanned.sources.write(folder).map_err(BuildError::Write)?);
-        }
-        (None, Some(base)) => layers::carry_forward(base, folder, &mut built)?,
-        (None, None) => {}
-    }
+    let is_patch = increment::is_small(options, &built);
+    let job =
+        layers::Job { sorted: &sorted, options, folder, has_times: scanned.has_times, is_patch };
+    let layers::Left { corrections, directories } = job.write(runs.steps, progress, &mut built)?;
+    sorted.corrections = corrections;
+    built.manifest.blocks.extend(scanned.sources.write(folder).map_err(BuildError::Write)?);
 
+    let job = increment::Job { sorted: &sorted, options, first_day, folder, is_patch };
     let written = match &options.base {
-        Some(base) => increment::write(base, &sorted, first_day, folder, threads, progress)?,
+        Some(base) => job.write(base, directories, progress, &mut built.manifest)?,
         None => aggregate::write(&sorted, first_day, folder, threads, progress)?,
     };
-    if written.totals.users == 0 {
+    if written.totals.users == 0 && options.to_scrub().is_none() {
         return Err(BuildError::NoEvents(Box::new(built.input)));
-    }
-    if sorted.has_met_an_unusual_id() {
-        similar::check_users(folder, &written.users)?;
     }
     built.input.warnings.extend(written.not_sparse);
     let manifest = &mut built.manifest;
     (manifest.summary.totals, manifest.sets, manifest.users) =
         (written.totals, written.sets, written.users);
+    if sorted.has_met_an_unusual_id() {
+        similar::check_users(manifest, options.base.as_ref(), folder)?;
+    }
     sparse_index_generation::write_manifest(folder, manifest).map_err(BuildError::Write)?;
     Ok(built)
 }

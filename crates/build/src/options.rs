@@ -1,8 +1,13 @@
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt, io, sync::Arc};
 
 use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
-use sparse_index_core::{Day, limits::MAX_PATH_WINDOWS, manifest::Origin};
+use sparse_index_core::{
+    Day,
+    erased::{Erased, Erasure},
+    limits::MAX_PATH_WINDOWS,
+    manifest::{DataFile, Origin},
+};
 use sparse_index_ingest::{Reader, Role, Rules, Settings};
 
 use crate::{Base, BuildError};
@@ -28,6 +33,8 @@ pub struct Options {
     pub timezone: TimeZone,
     /// The last day; by default that of the newest event that is not after today.
     pub as_of: Option<Day>,
+    /// Later events wait. By default, the day on which the build begins.
+    pub today: Option<Day>,
     /// The length of the longest window.
     pub horizon_days: u16,
     /// Counts unreadable rows instead of stopping at the first.
@@ -40,10 +47,28 @@ pub struct Options {
     pub base: Option<Base>,
     /// For the manifest.
     pub origin: Origin,
+    /// The users to leave out, of the input and of the base.
+    pub erased: Option<(Erasure, Arc<Erased>)>,
+    /// The input lacks what the base's timelines keep, so those stay as they are.
+    pub freezes_timelines: bool,
+    /// Takes the large files away as they are finished.
+    pub shipper: Option<Shipper>,
     /// Past this, the build spills to disk.
     pub memory_bytes: u64,
     /// The most threads to use.
     pub threads: usize,
+}
+
+/// Is given files of the generation's folder, and may remove them from there.
+#[derive(Clone)]
+pub struct Shipper(pub Arc<Ship>);
+
+type Ship = dyn Fn(&[DataFile]) -> io::Result<()> + Send + Sync;
+
+impl fmt::Debug for Shipper {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Shipper")
+    }
 }
 
 /// What to keep besides each user's set.
@@ -86,12 +111,16 @@ impl Default for Options {
             source: Vec::new(),
             timezone: TimeZone::UTC,
             as_of: None,
+            today: None,
             horizon_days: 180,
             skip_bad_rows: false,
             complete_until: None,
             layers: LayerOptions::default(),
             base: None,
             origin: Origin::default(),
+            erased: None,
+            freezes_timelines: false,
+            shipper: None,
             memory_bytes: 2 << 30,
             threads: std::thread::available_parallelism().map_or(1, usize::from),
         }
@@ -122,12 +151,9 @@ impl Options {
         Err(BuildError::Options(problem))
     }
 
-    /// What a row's tenant, user, event and time are under these options.
+    /// What a row means under these options.
     pub fn rules(&self) -> Result<Rules, BuildError> {
-        self.rules_for(Settings { skips_details: true, ..self.rows.clone() })
-    }
-
-    fn rules_for(&self, rows: Settings) -> Result<Rules, BuildError> {
+        let rows = Settings { skips_details: !self.writes_timelines(), ..self.rows.clone() };
         let mut rules = Rules::new(&rows, &self.timezone)?;
         for role in Role::NEEDED {
             self.chosen.get(&role.to_string()).inspect(|name| rules.prefer(role, name));
@@ -136,18 +162,24 @@ impl Options {
     }
 
     pub(crate) fn reader(&self) -> Result<Reader, BuildError> {
-        let has_details = self.writes_timelines();
-        let rules =
-            self.rules_for(Settings { skips_details: !has_details, ..self.rows.clone() })?;
-        Ok(Reader::new(rules, has_details))
+        Ok(Reader::new(self.rules()?, self.writes_timelines()))
     }
 
-    /// A journal keeps too little of each event for them, so a fold carries them forward instead.
     pub(crate) fn writes_timelines(&self) -> bool {
         match &self.base {
             None => !self.layers.sets_only,
-            Some(base) => base.manifest.summary.timelines.is_some() && !self.is_a_fold(),
+            Some(base) => base.manifest.summary.timelines.is_some() && !self.freezes_timelines,
         }
+    }
+
+    /// The erased users, if the base may still have some.
+    pub(crate) fn to_scrub(&self) -> Option<&Erased> {
+        let (base, (erasure, erased)) = (self.base.as_ref()?, self.erased.as_ref()?);
+        (base.manifest.summary.erasure.as_ref() != Some(erasure)).then_some(erased)
+    }
+
+    pub(crate) fn ship(&self, files: &[DataFile]) -> Result<(), BuildError> {
+        self.shipper.iter().try_for_each(|Shipper(ship)| ship(files)).map_err(BuildError::Write)
     }
 
     /// Whether the build needs each single event.
@@ -163,9 +195,10 @@ impl Options {
         !self.rows.value_column.is_empty()
     }
 
-    /// A fold takes what a stream accepted, and has no one to ask.
+    /// A fold takes what a stream accepted, and has no one to ask. Nothing may stop an erasure.
     pub(crate) fn stops_at_similar_names(&self) -> bool {
-        !(self.rows.merge_similar_names || self.rows.keep_similar_names || self.is_a_fold())
+        let is_unattended = self.is_a_fold() || self.to_scrub().is_some();
+        !(self.rows.merge_similar_names || self.rows.keep_similar_names || is_unattended)
     }
 
     fn has_details(&self) -> bool {

@@ -1,14 +1,14 @@
 //! Stops at names that are spelled in two ways, which would split a count unnoticed.
 
-use std::{borrow::Cow, fs, io, path::Path};
+use std::{borrow::Cow, fs, io, iter, path::Path};
 
-use foldhash::{HashMap, HashSet};
-use sparse_index_core::{manifest::DataFile, similar};
+use foldhash::HashMap;
+use sparse_index_core::{manifest::Manifest, similar};
 use sparse_index_generation::read_users;
 use sparse_index_ingest::quote;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
-use crate::BuildError;
+use crate::{Base, BuildError};
 
 const MAX_EXAMPLES: usize = 3;
 const OF_NAMES: &str = "case, spaces, Unicode form or a last full stop";
@@ -40,45 +40,66 @@ fn pairs(sorted: &[String]) -> Vec<[&str; 2]> {
 
 /// Reads a generation's users again, which is worth it only if some id is not plain. It keeps a
 /// hash for each such id.
-pub(crate) fn check_users(folder: &Path, files: &[DataFile]) -> Result<(), BuildError> {
+pub(crate) fn check_users(
+    manifest: &Manifest,
+    base: Option<&Base>,
+    folder: &Path,
+) -> Result<(), BuildError> {
+    let files = Users { manifest, base, folder };
     let key =
         |tenant: &str, id: &str| xxh3_128_with_seed(id.as_bytes(), xxh3_64(tenant.as_bytes()));
-    let (mut respelled, mut clash) = (HashSet::default(), None);
-    each_user(folder, files, |tenant, id| {
+    let (mut respelled, mut clash) = (HashMap::default(), None);
+    files.each(|tenant, id| {
         let common = similar::user(id);
-        if common != id && !respelled.insert(key(tenant, &common)) {
+        // An overlay repeats users, so only another spelling is a clash.
+        let spelling = || xxh3_64(id.as_bytes());
+        if common != id
+            && *respelled.entry(key(tenant, &common)).or_insert(spelling()) != spelling()
+        {
             clash.get_or_insert_with(|| (tenant.to_owned(), common.into_owned()));
         }
     })?;
-    each_user(folder, files, |tenant, id| {
-        if clash.is_none() && respelled.contains(&key(tenant, id)) {
+    files.each(|tenant, id| {
+        if clash.is_none() && respelled.contains_key(&key(tenant, id)) {
             clash = Some((tenant.to_owned(), id.to_owned()));
         }
     })?;
     let Some((owner, common)) = clash else { return Ok(()) };
     let mut spellings = Vec::new();
-    each_user(folder, files, |tenant, id| {
+    files.each(|tenant, id| {
         spellings.extend((tenant == owner && similar::user(id) == common).then(|| id.to_owned()));
     })?;
+    spellings.sort();
+    spellings.dedup();
     let pairs = spellings.windows(2).take(MAX_EXAMPLES).map(|pair| [&*pair[0], &*pair[1]]);
     let by = "spaces, Unicode form or a fraction of zero";
     refuse(format!("user ids of tenant {}", quote(&owner)), by, pairs.collect())
 }
 
-fn each_user(
-    folder: &Path,
-    files: &[DataFile],
-    mut visit: impl FnMut(&str, &str),
-) -> Result<(), BuildError> {
-    let unreadable = |cause| BuildError::Write(io::Error::other(cause));
-    for file in files {
-        let content = fs::read(folder.join(&file.path)).map_err(BuildError::Write)?;
-        for rows in read_users(content.into()).map_err(unreadable)? {
-            let rows = rows.map_err(unreadable)?;
-            (0..rows.len()).map(|row| rows.key(row)).for_each(|(tenant, id)| visit(tenant, id));
+/// The users of a generation that is being written.
+struct Users<'a> {
+    manifest: &'a Manifest,
+    base: Option<&'a Base>,
+    folder: &'a Path,
+}
+
+impl Users<'_> {
+    fn each(&self, mut visit: impl FnMut(&str, &str)) -> Result<(), BuildError> {
+        let (Users { manifest, base, folder }, floor) = (self, self.manifest.summary.floor());
+        let homes = iter::repeat(base.filter(|_| manifest.summary.patch.is_some()));
+        let overlays = manifest.overlays.iter().map(|file| (file, None));
+        for (file, base) in manifest.users.iter().zip(homes).chain(overlays) {
+            let content = match base {
+                Some(base) => base.read_in(floor, file)?,
+                None => fs::read(folder.join(&file.path))?.into(),
+            };
+            for rows in read_users(content).map_err(io::Error::other)? {
+                let rows = rows.map_err(io::Error::other)?;
+                (0..rows.len()).map(|row| rows.key(row)).for_each(|(tenant, id)| visit(tenant, id));
+            }
         }
+        Ok(())
     }
-    Ok(())
 }
 
 fn refuse(what: String, by: &'static str, pairs: Vec<[&str; 2]>) -> Result<(), BuildError> {

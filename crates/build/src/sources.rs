@@ -37,9 +37,9 @@ impl Sources {
         until: Day,
     ) -> Result<Sources, BuildError> {
         let mut known = options.base.as_ref().map(of_base).transpose()?.unwrap_or_default();
-        let mut intake = |checksums: Vec<u128>| {
+        let mut intake = |(input, checksums): (&InputFile, Vec<u128>)| {
             // The base's waiting events, which its timelines have already.
-            if checksums.is_empty() {
+            if input.is_waiting() {
                 return Intake { sets_from: ALWAYS, steps_from: Day(i32::MAX) };
             }
             let taken = checksums.iter().filter_map(|it| known.get(it).copied()).max();
@@ -51,7 +51,8 @@ impl Sources {
         inputs.iter().for_each(|input| *sizes.entry(input.bytes()).or_default() += 1);
         let checksums = |at: usize| inputs[at].checksums(sizes[&inputs[at].bytes()] > 1);
         let intakes = in_order(inputs.len(), options.threads_within_memory(), checksums, |each| {
-            each.map(|checksums| checksums.map(&mut intake)).collect::<Result<_, _>>()
+            let each = inputs.iter().zip(each);
+            each.map(|(input, own)| own.map(|own| intake((input, own)))).collect::<Result<_, _>>()
         })?;
         Ok(Sources { known, intakes })
     }

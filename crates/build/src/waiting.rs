@@ -4,7 +4,9 @@
 use std::{collections::BTreeSet, io, path::Path, sync::Mutex};
 
 use sparse_index_core::{
-    Day, EventTime, lock,
+    Day, EventTime,
+    limits::MAX_DAYS_AHEAD,
+    lock,
     manifest::DataFile,
     raw::{self, RawEvent},
 };
@@ -16,8 +18,6 @@ use crate::{BuildError, Options};
 pub(crate) const MAX_EVENTS: usize = 1_000_000;
 /// The largest file that a loader accepts.
 pub(crate) const MAX_BYTES: usize = 256 << 20;
-/// A date further ahead is a placeholder, such as 9999-12-31.
-const MAX_DAYS_AHEAD: i32 = 36_525;
 
 /// Gathers them from all threads.
 pub(crate) struct Waiting {
@@ -50,11 +50,12 @@ impl Waiting {
         let events = rows.iter().filter(|&&(_, day)| day <= until).filter_map(|&(row, day)| {
             let text = |column: &IdColumn<'_>| column.get(row).ok().map(str::to_owned);
             let (tenant, user, name) = (text(&tenants)?, text(&users)?, text(&names)?);
-            // A generation has one time zone, so the day says all.
-            Some(RawEvent { tenant, user, name, time: EventTime::Date(day), arrived: None })
+            // A generation has one time zone and its timelines have the rest, so the day says all.
+            let time = EventTime::Date(day);
+            Some(RawEvent { tenant, user, name, time, arrived: None, details: None })
         });
         let lines = raw::to_lines(&Vec::from_iter(events));
-        self.keep(&lines.map_err(|error| BuildError::Write(error.into()))?)
+        self.keep(&lines.map_err(BuildError::Write)?)
     }
 
     /// Writes them into a generation's `folder`, and gives the files for its manifest.
@@ -65,7 +66,7 @@ impl Waiting {
         let mut content = Vec::with_capacity(bytes);
         lines.into_iter().for_each(|line| content.extend_from_slice(&line));
 
-        let path = format!("waiting/part-00000{}", raw::FILE_SUFFIX);
+        let path = format!("waiting/part-00000{}", raw::PLAIN_SUFFIX);
         Ok(vec![write_whole(folder, path, first_tenant, &content)?])
     }
 

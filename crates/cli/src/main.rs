@@ -9,7 +9,7 @@ mod server;
 use std::{io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
-use commands::{activate, build, demo, inspect, query, questions, serve, status};
+use commands::{activate, build, demo, erase, inspect, query, questions, serve, status};
 use sparse_index_core::query::QueryError;
 
 /// Queries and builds make many small allocations, on several threads.
@@ -46,6 +46,8 @@ enum Command {
     Rollback(activate::IndexArgs),
     /// Let a stack's scheduled builds go live again after a rollback
     Resume(activate::IndexArgs),
+    /// Remove users from every answer, for good
+    Erase(erase::Args),
     /// Send the batches that a stack's stream gave up on through its function again
     #[cfg(feature = "aws")]
     Redrive(commands::redrive::Args),
@@ -72,6 +74,7 @@ async fn main() -> ExitCode {
         Command::Activate(args) => activate::run(args).await,
         Command::Rollback(args) => activate::rollback(args).await,
         Command::Resume(args) => activate::resume(args).await,
+        Command::Erase(args) => erase::run(args).await,
         #[cfg(feature = "aws")]
         Command::Redrive(args) => commands::redrive::run(args).await,
         #[cfg(feature = "partitions")]

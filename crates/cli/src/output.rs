@@ -21,6 +21,9 @@ use tracing_subscriber::{
     prelude::*,
 };
 
+/// Why a folder with a version 1 journal is not live.
+pub const OLD_JOURNAL: &str = "the journal is an earlier release's; start `serve --live` once";
+
 static IS_TERMINAL: LazyLock<bool> = LazyLock::new(|| io::stdout().is_terminal());
 
 /// Shows control characters, and those that reorder text, as escapes.

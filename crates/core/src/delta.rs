@@ -61,7 +61,7 @@ impl Delta {
         }
     }
 
-    fn add_rows(&mut self, set: &EventSet, rows: impl IntoIterator<Item = (Day, i64)>) {
+    pub(crate) fn add_rows(&mut self, set: &EventSet, rows: impl IntoIterator<Item = (Day, i64)>) {
         let set = self.sets.id(set);
         for (day, users) in rows {
             let sum = self.changes.entry((day, set)).or_default();

@@ -47,6 +47,11 @@ impl GenerationId {
         self.text.match_indices('-').nth(1).map_or(&self.text, |(end, _)| &self.text[..end])
     }
 
+    /// When that build began.
+    pub fn family_started(&self) -> Timestamp {
+        self.family().parse().map_or(self.started, |build: GenerationId| build.started)
+    }
+
     /// When the build or the fold began.
     pub fn started(&self) -> Timestamp {
         self.started

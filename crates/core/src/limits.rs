@@ -32,3 +32,18 @@ pub const MAX_PATH_EVENTS: usize = 4_000_000;
 
 /// Distinct sets with values, in one tenant and window.
 pub const MAX_VALUE_SETS: usize = 2_000_000;
+
+/// Event names that a tenant's stream may bring between full builds, within [`STREAM_PERIOD_DAYS`].
+pub const MAX_STREAMED_NAMES: usize = 5_000;
+
+/// The same for the values of all properties together.
+pub const MAX_STREAMED_VALUES: usize = 250_000;
+
+/// After so many days, those are counted afresh.
+pub const STREAM_PERIOD_DAYS: i64 = 30;
+
+/// A date further ahead is a placeholder, such as 9999-12-31, and its event is not kept waiting.
+pub const MAX_DAYS_AHEAD: i32 = 36_525;
+
+/// Users in an index's list of erased ones, which builds and writers hold in memory.
+pub const MAX_ERASED_USERS: usize = 5_000_000;

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Day, GenerationId, TenantRows, TimestampSchema,
+    erased::Erasure,
     limits::{MAX_COUNT_UP_TO, MAX_HORIZON_DAYS, MAX_PATH_WINDOWS},
+    patch::Patch,
     similar, unknown_field,
 };
 
@@ -46,6 +48,16 @@ pub struct Summary {
     /// Whether its names and ids are stored in one spelling, as with `--merge-similar-names`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub merges_similar_names: bool,
+    /// What it lays over an earlier generation, unless it was written whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub patch: Option<Patch>,
+    /// The list of erased users that it was built without.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erasure: Option<Erasure>,
+    /// Only in a reader's copy: it stands for the generation with its streamed events.
+    #[serde(skip)]
+    pub has_streamed: bool,
 }
 
 /// How a generation was built.
@@ -88,7 +100,7 @@ pub struct Extras {
 pub struct TimelineSummary {
     /// The version of their files' format.
     pub format: u32,
-    /// The build that wrote their directories. A fold carries them forward as they are.
+    /// The last build or fold that added to them.
     pub built_by: GenerationId,
     /// Their last day.
     pub as_of: Day,
@@ -98,11 +110,13 @@ pub struct TimelineSummary {
     pub properties: Vec<String>,
     /// Whether events have values.
     pub has_values: bool,
+    /// Whether a column orders events with equal times.
+    pub has_orders: bool,
     /// Whether any event has a time of day.
     pub has_times: bool,
     /// Whether any event may be a copy of one that an earlier build read.
     pub has_copies: bool,
-    /// Whether they lack streamed events that a fold has added to the sets.
+    /// Whether they lack streamed events that the sets have, since those came without their details.
     pub lack_folds: bool,
     /// Sums over tenants, in which segments count as sets and events as rows.
     pub totals: Totals,
@@ -150,10 +164,30 @@ impl Folded {
 impl Summary {
     /// The sums over all layers that the index tables hold.
     pub fn table_totals(&self) -> Totals {
-        let mut totals = self.totals;
+        let mut totals = self.floor_totals();
         self.extras.iter().for_each(|extras| totals += extras.totals);
+        totals
+    }
+
+    /// Those of the floor's sets and timelines.
+    pub fn floor_totals(&self) -> Totals {
+        if let Some(patch) = &self.patch {
+            return patch.table_totals;
+        }
+        let mut totals = self.totals;
         self.timelines.iter().for_each(|timelines| totals += timelines.totals);
         totals
+    }
+
+    /// The generation whose folder has its sets, users and directories.
+    pub fn floor(&self) -> &GenerationId {
+        self.patch.as_ref().map_or(&self.generation, |patch| &patch.floor)
+    }
+
+    /// A reader's copy, for windows that end on `today`.
+    pub fn with_streamed(&self, today: Day) -> Summary {
+        let timelines = self.timelines.clone().map(|it| TimelineSummary { as_of: today, ..it });
+        Summary { as_of: today, timelines, has_streamed: true, ..self.clone() }
     }
 
     /// The first day of the longest window.
@@ -268,7 +302,13 @@ pub struct Manifest {
     /// The blocks that they lead to, and the list of the sources that were read.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocks: Vec<DataFile>,
-    /// More of those, in the folders of earlier generations.
+    /// With a patch: its file. Then `sets`, `users` and `directories` are the floor's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patches: Vec<DataFile>,
+    /// With a patch: the whole states of the users who changed, in place of those in `users`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overlays: Vec<DataFile>,
+    /// More blocks, in the folders of earlier generations.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub shared: BTreeMap<GenerationId, Vec<DataFile>>,
 }
@@ -301,6 +341,7 @@ impl Manifest {
     pub fn without_files(summary: Summary) -> Manifest {
         let (sets, users, waiting, repeats, paths, directories, blocks, shared) =
             Default::default();
+        let (patches, overlays) = Default::default();
         Manifest {
             summary,
             recipe: None,
@@ -311,6 +352,8 @@ impl Manifest {
             paths,
             directories,
             blocks,
+            patches,
+            overlays,
             shared,
         }
     }
@@ -362,46 +405,39 @@ impl Manifest {
         })
     }
 
-    /// The data files, by their folder.
-    pub fn folders(&self) -> [(&'static str, &[DataFile]); 7] {
+    /// The data files, by their kind.
+    pub fn folders(&self) -> [(&'static str, &[DataFile]); 9] {
         let Manifest { sets, users, waiting, repeats, paths, directories, blocks, .. } = self;
         [
             ("sets", sets),
             ("users", users),
+            ("directories", directories),
             ("waiting", waiting),
             ("repeats", repeats),
             ("paths", paths),
-            ("directories", directories),
             ("timelines", blocks),
+            ("patch", &self.patches),
+            ("overlays", &self.overlays),
         ]
     }
 
     /// The data files in its own folder.
     pub fn files(&self) -> impl Iterator<Item = &DataFile> {
-        self.folders().into_iter().flat_map(|(_, files)| files)
+        self.all_files().filter(|(home, _)| **home == self.summary.generation).map(|(_, file)| file)
     }
 
     /// Those and the ones that it shares, each with the generation whose folder has it.
     pub fn all_files(&self) -> impl Iterator<Item = (&GenerationId, &DataFile)> {
-        let shared =
-            self.shared.iter().flat_map(|(home, files)| files.iter().map(move |it| (home, it)));
-        self.files().map(|file| (&self.summary.generation, file)).chain(shared)
-    }
-
-    /// Takes over, as they are, the timelines of `base`, or else its repeats and paths. It gives the
-    /// files that must be copied for that.
-    pub fn carry_forward<'b>(&mut self, base: &'b Manifest) -> Vec<&'b DataFile> {
-        let Some(timelines) = &base.summary.timelines else {
-            self.summary.extras = base.summary.extras.clone();
-            (self.repeats, self.paths) = (base.repeats.clone(), base.paths.clone());
-            return base.repeats.iter().chain(&base.paths).collect();
+        let home = |kind| match kind {
+            "sets" | "users" | "directories" => self.summary.floor(),
+            _ => &self.summary.generation,
         };
-        self.summary.timelines = Some(TimelineSummary { lack_folds: true, ..timelines.clone() });
-        (self.directories, self.shared) = (base.directories.clone(), base.shared.clone());
-        if !base.blocks.is_empty() {
-            self.shared.insert(base.summary.generation.clone(), base.blocks.clone());
-        }
-        base.directories.iter().collect()
+        let listed = self.folders().map(|(kind, files)| (home(kind), files));
+        let shared = self.shared.iter().map(|(home, files)| (home, &files[..]));
+        listed
+            .into_iter()
+            .chain(shared)
+            .flat_map(|(home, all)| all.iter().map(move |it| (home, it)))
     }
 
     fn has_sound_extras(&self) -> bool {
@@ -419,7 +455,7 @@ impl Manifest {
 
     /// Covers what leads a look-up to one file of `users/`.
     fn keys_checksum(&self) -> u32 {
-        let keys = self.users.iter().map(DataFile::first_key);
+        let keys = self.users.iter().chain(&self.overlays).map(DataFile::first_key);
         let lines: String = keys.map(|(tenant, user)| format!("{tenant}\n{user}\n")).collect();
         crc32fast::hash(lines.as_bytes())
     }
@@ -447,6 +483,8 @@ impl Manifest {
             text.extend(path_windows.iter().map(|days| format!(" {days}")));
         }
         text.extend(timelines.iter().flat_map(serde_json::to_string));
+        text.extend(self.summary.patch.iter().flat_map(serde_json::to_string));
+        text.extend(self.summary.erasure.iter().flat_map(serde_json::to_string));
         text.extend(self.summary.merges_similar_names.then_some(" merged"));
         crc32fast::hash(text.as_bytes())
     }

@@ -32,24 +32,6 @@ impl Tally {
         self.sum.add_users(state, 1);
     }
 
-    /// Records that one user went from the state `old`, which may be empty, to `new`.
-    pub fn move_user(&mut self, old: &[(&str, Day)], new: &[(&str, Day)]) {
-        for (state, users) in [(old, -1), (new, 1)] {
-            let coded = state.iter().map(|&(name, day)| (self.event_id(name), day));
-            let mut state: Vec<_> = coded.collect();
-            self.sum.add_users(&mut state, users);
-        }
-    }
-
-    /// Adds another tally of the same tenant.
-    pub fn merge(&mut self, other: Tally) -> Result<(), InvalidRows> {
-        let (names, sets, rows) = other.into_parts()?;
-        let mut ids = vec![0; names.len()];
-        names.iter().for_each(|(name, id)| ids[*id as usize] = self.event_id(name));
-        self.add_renumbered(&ids, &sets, &rows);
-        Ok(())
-    }
-
     /// Forgets what users did before `first_day`.
     pub fn drop_before(&mut self, first_day: Day) {
         self.sum.changes.retain(|&(day, _), _| day >= first_day);
@@ -98,7 +80,7 @@ impl Tally {
     }
 
     /// `ids` has this tally's id for each event of `sets`.
-    fn add_renumbered(&mut self, ids: &[EventId], sets: &SetList, rows: &[Row]) {
+    pub(crate) fn add_renumbered(&mut self, ids: &[EventId], sets: &SetList, rows: &[Row]) {
         let mut own = EventSet::default();
         let sets: Vec<u32> =
             sets.iter().map(|set| self.sum.sets.id(own.assign(renumbered(set, ids)))).collect();

@@ -1,13 +1,14 @@
 //! When an event happened, and on which day that is.
 
 use jiff::{
-    Timestamp,
+    SignedDuration, Timestamp,
+    civil::DateTime,
     tz::{Offset, TimeZone},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Day;
+use crate::{Day, query::MICROS_PER_DAY};
 
 const SECONDS_PER_DAY: i64 = 86_400;
 
@@ -52,8 +53,35 @@ impl Calendar {
         Day(day.clamp(i32::MIN.into(), i32::MAX.into()) as i32)
     }
 
+    /// In microseconds since the epoch, the moment so many `micros` after `time` began. A date
+    /// begins at this zone's midnight, and its hours are those of the clock.
+    pub fn moment(&self, time: EventTime, micros: u64) -> i64 {
+        match time {
+            EventTime::Instant(second) => {
+                second.saturating_mul(1_000_000).saturating_add_unsigned(micros)
+            }
+            EventTime::Date(Day(day)) => {
+                let midnight = i64::from(day).saturating_mul(MICROS_PER_DAY);
+                on_clock(midnight.saturating_add_unsigned(micros), &self.zone)
+            }
+        }
+    }
+
+    /// Many tools write a date as its midnight, in the index's zone or in UTC.
+    pub fn is_a_date_alone(&self, moment: i64, day: Day) -> bool {
+        moment % MICROS_PER_DAY == 0 || moment == self.moment(EventTime::Date(day), 0)
+    }
+
     /// Placeholders such as 9999-12-31 lie just past the range of a `Timestamp`.
     fn offset_at(&self, second: i64) -> Offset {
         Timestamp::from_second(second).map_or(Offset::UTC, |time| self.zone.to_offset(time))
     }
+}
+
+/// The moment at which the clocks of `zone` show so many microseconds since the epoch.
+pub fn on_clock(micros: i64, zone: &TimeZone) -> i64 {
+    let epoch = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+    let time = epoch.saturating_add(SignedDuration::from_micros(micros));
+    // Placeholders such as 9999-12-31 lie just past the range of a `Timestamp`.
+    zone.to_timestamp(time).map_or(micros, |instant| instant.as_microsecond())
 }

@@ -1,13 +1,19 @@
 //! Reads one line of JSON Lines as one event, by a build's rules, for events that come singly.
 
-use sparse_index_core::{Day, EventTime, raw::RawEvent};
+use std::borrow::Cow;
+
+use sparse_index_core::{
+    Day, EventTime, Identity,
+    raw::{RawDetails, RawEvent},
+};
 
 use crate::{
-    Role, Rules,
-    cells::{Flaw, id_text},
+    ByRole, Role, Rules,
+    cells::{self, Flaw, id_text},
     columns::{Header, Mismatch, each_slot},
     quote,
     read::json::{Rows, leaves},
+    time::Moment,
 };
 
 /// 0000-01-01. An earlier date, which only a `--time-format` can give, could not be read back.
@@ -18,16 +24,18 @@ const EARLIEST_DAY: Day = Day(-719_528);
 pub struct LineReader<'a> {
     rules: &'a Rules,
     rows: Rows<'a>,
+    properties: Vec<&'a str>,
 }
 
 impl<'a> LineReader<'a> {
     /// Of `rules`, it uses the columns, the times and the null values.
     pub fn new(rules: &'a Rules) -> LineReader<'a> {
-        LineReader { rules, rows: Rows::new(rules, &[]) }
+        LineReader { rules, rows: Rows::new(rules, &[]), properties: rules.settings.properties() }
     }
 
-    /// The event, or why a build would skip the line or stop at it.
-    pub fn read(&mut self, line: &[u8]) -> Result<RawEvent, String> {
+    /// The event, or why a build would skip the line or stop at it. It is known by its `place`
+    /// unless it has an id of its own.
+    pub fn read(&mut self, line: &[u8], place: Identity) -> Result<RawEvent, String> {
         let not_text = |_| format!("{} is not UTF-8 text", quote(&String::from_utf8_lossy(line)));
         let (line, rules) = (str::from_utf8(line).map_err(not_text)?, self.rules);
         if !line[self.rows.read(line)?..].trim().is_empty() {
@@ -47,7 +55,13 @@ impl<'a> LineReader<'a> {
             let (tenant, user, name) = (text(Role::Tenant)?, text(Role::User)?, text(Role::Event)?);
             let time = event_time(text(Role::Time)?, rules).map_err(|flaw| (Role::Time, flaw))?;
             let [tenant, user, name] = [tenant, user, name].map(str::to_owned);
-            Ok(RawEvent { tenant, user, name, time, arrived: None })
+            let mut details = details(&cells, rules, &self.properties)?;
+            let within =
+                rules.ids_need_name_and_time().then(|| (&*name, time.micros(&rules.times.zone)));
+            let own = optional(&cells, Role::Id, rules)?.map(|id| cells::own_identity(id, within));
+            (details.micros, details.id) = (time.remainder(), own.unwrap_or(place));
+            let (time, details) = (time.into(), Some(details));
+            Ok(RawEvent { tenant, user, name, time, arrived: None, details })
         };
         let outcome =
             event().map_err(|(role, flaw): (Role, Flaw)| (role, flaw, cells[role].to_string()));
@@ -58,9 +72,41 @@ impl<'a> LineReader<'a> {
     }
 }
 
-fn event_time(text: &str, rules: &Rules) -> Result<EventTime, Flaw> {
-    match rules.times.parse(text)?.into() {
+fn event_time(text: &str, rules: &Rules) -> Result<Moment, Flaw> {
+    let moment = rules.times.parse(text)?;
+    match moment.into() {
         EventTime::Date(day) if day < EARLIEST_DAY => Err(Flaw::NoSuchTime),
-        time => Ok(time),
+        _ => Ok(moment),
     }
+}
+
+type Cells<'c> = ByRole<Cow<'c, str>>;
+
+fn optional<'c>(
+    cells: &'c Cells<'_>,
+    role: Role,
+    rules: &Rules,
+) -> Result<Option<&'c str>, (Role, Flaw)> {
+    match id_text(&cells[role], role, rules) {
+        Err(Flaw::Null) => Ok(None),
+        text => text.map(Some).map_err(|flaw| (role, flaw)),
+    }
+}
+
+/// A line's value, order and properties.
+fn details(cells: &Cells<'_>, rules: &Rules, names: &[&str]) -> Result<RawDetails, (Role, Flaw)> {
+    let number = |role, spell: fn(&str) -> Result<String, Flaw>| match cells[role].trim() {
+        _ if rules.wanted.of_role(role) == 0 => Ok(None),
+        text if rules.is_null(text) => Ok(Some(String::new())),
+        text => spell(text).map(Some).map_err(|flaw| (role, flaw)),
+    };
+    let property = |(at, name): (u8, &&str)| {
+        Ok((name.to_string(), optional(cells, Role::Property(at), rules)?.unwrap_or("").to_owned()))
+    };
+    Ok(RawDetails {
+        value: number(Role::Value, |text| cells::value(text).map(|_| text.to_owned()))?,
+        order: number(Role::Order, |text| cells::order(text).map(|it| it.to_string()))?,
+        properties: (0..).zip(names).map(property).collect::<Result<_, _>>()?,
+        ..RawDetails::default()
+    })
 }

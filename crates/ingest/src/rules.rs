@@ -41,6 +41,11 @@ impl Rules {
         })
     }
 
+    /// The rules of a stream, whose events may go into an index of any zone.
+    pub fn of_stream(settings: &Settings) -> Result<Rules, Error> {
+        Rules::new(settings, &TimeZone::unknown())
+    }
+
     /// Among a role's usual names, puts first the one that an index was built from.
     pub fn prefer(&mut self, role: Role, name: &str) {
         self.wanted.prefer(role, name);
@@ -61,6 +66,11 @@ impl Rules {
 
     pub(crate) fn encoding(&self) -> &'static Encoding {
         self.settings.encoding.unwrap_or(UTF_8)
+    }
+
+    /// Mixpanel takes two rows for one event only if their names and times are equal too.
+    pub(crate) fn ids_need_name_and_time(&self) -> bool {
+        self.is_for(Preset::Mixpanel) && self.settings.id_column.is_empty()
     }
 
     pub(crate) fn is_for(&self, preset: Preset) -> bool {

@@ -76,6 +76,9 @@ impl Skips {
 pub struct Skipped {
     /// An export's item fails the mapping's conditions.
     pub other_items: u64,
+    /// Those of users who were erased.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub erased: u64,
     /// The tenant is null or empty.
     pub no_tenant: u64,
     /// The user is null or empty.
@@ -111,9 +114,10 @@ impl Skipped {
         [no_tenant, no_user, no_event, no_time][role.position()]
     }
 
-    fn by_cause(&mut self) -> [(&mut u64, &'static str); 8] {
+    fn by_cause(&mut self) -> [(&mut u64, &'static str); 9] {
         [
             (&mut self.other_items, "of other kinds"),
+            (&mut self.erased, "of erased users"),
             (&mut self.no_tenant, "with no tenant"),
             (&mut self.no_user, "with no user"),
             (&mut self.no_event, "with no event"),
@@ -132,4 +136,8 @@ impl fmt::Display for Skipped {
         let causes: Vec<_> = causes.map(|(rows, cause)| format!("{rows} {cause}")).collect();
         f.write_str(&causes.join(", "))
     }
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }

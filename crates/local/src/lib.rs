@@ -5,16 +5,17 @@
 //! generations/ID/     manifest.json, sets/, users/
 //! tables/blue.pages   a table's pages, replaced atomically by each load
 //! staging/            builds in progress
-//! live.redb           the journal and the deltas of `serve --live`
+//! journal/            the events that `serve --live` took
 //! rejected/           the lines that it set aside
 //! ```
 //!
 //! File calls block, as they are short: a query's tenant comes from the page cache.
 
 mod control;
+mod deltas;
 mod files;
 mod generations;
-mod live;
+mod journal;
 mod staging;
 mod table_file;
 mod tables;
@@ -25,7 +26,9 @@ use std::{
     sync::Arc,
 };
 
-pub use live::LiveFile;
+pub use deltas::MemoryDeltas;
+pub use journal::JournalFolder;
+use sparse_index_core::Day;
 use sparse_index_store::{Result, Store};
 pub use staging::Staging;
 
@@ -55,14 +58,25 @@ impl Folder {
         self.root.join(GENERATIONS).is_dir()
     }
 
-    /// Whether events were ever taken here.
-    pub fn has_journal(&self) -> bool {
-        self.root.join(live::FILE_NAME).is_file()
+    /// Its journal, if it has one.
+    pub fn journal(&self) -> Result<Option<JournalFolder>> {
+        JournalFolder::open(&self.root)
     }
 
-    /// Opens the journal and the deltas, or makes them. It fails if another process has them.
-    pub fn open_live(&self, cache_bytes: u64) -> Result<LiveFile> {
-        LiveFile::open(&self.root, cache_bytes)
+    /// Whether it has a journal that only [`Folder::migrated_journal`] or a server can open.
+    pub fn has_old_journal(&self) -> bool {
+        self.root.join(journal::OLD_FILE).is_file()
+    }
+
+    /// Its journal, after migrating an earlier release's.
+    pub fn migrated_journal(&self) -> Result<Option<JournalFolder>> {
+        JournalFolder::open_migrated(&self.root)
+    }
+
+    /// Opens its journal or makes it, with a file that keeps other servers out while it is open.
+    /// `today` is the day that this server's clock is fixed to.
+    pub fn journal_to_append(&self, today: Option<Day>) -> Result<(JournalFolder, File)> {
+        JournalFolder::open_to_append(&self.root, today)
     }
 
     /// The storage traits, without the journal and the deltas.

@@ -29,7 +29,7 @@ struct Directory {
 
 impl Directory {
     fn is_for(&self, slot: &Slot) -> bool {
-        self.load == slot.load && self.generation == *slot.generation()
+        self.load == slot.load && self.generation == *slot.summary.floor()
     }
 }
 
@@ -41,7 +41,7 @@ pub(crate) struct TableWriter {
 
 impl TableWriter {
     pub fn create(path: &Path, slot: &Slot) -> io::Result<TableWriter> {
-        let generation = slot.generation().clone();
+        let generation = slot.summary.floor().clone();
         Ok(TableWriter {
             file: BufWriter::with_capacity(1 << 20, File::create(path)?),
             length: 0,

@@ -4,7 +4,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use sparse_index_local::Folder;
+use sparse_index_local::{Folder, MemoryDeltas};
 use sparse_index_store::{Live, Store};
 use sparse_index_testkit::{contract_tests, live_contract_tests};
 
@@ -15,7 +15,9 @@ async fn in_a_folder(check: impl AsyncFnOnce(&Store, &Path)) {
 
 async fn live_in_a_folder(check: impl AsyncFnOnce(&Live)) {
     let root = tempfile::tempdir().unwrap();
-    check(&Arc::new(Folder::new(root.path()).open_live(1 << 20).unwrap()).live()).await;
+    let (journal, _sole) = Folder::new(root.path()).journal_to_append(None).unwrap();
+    let (source, deltas) = (journal.source(), Arc::<MemoryDeltas>::default());
+    check(&Live { journal: Arc::new(journal), deltas, source }).await;
 }
 
 contract_tests!(crate::in_a_folder);

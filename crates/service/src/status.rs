@@ -57,7 +57,7 @@ impl Status {
             active: (state.active).map(|slot| {
                 let reason = live.map(|live| live.epoch_for(&slot, now).err());
                 Active {
-                    summary: slot.summary,
+                    summary: Summary { patch: None, ..slot.summary },
                     table: slot.table,
                     activated_at,
                     live: reason.as_ref().map(Option::is_none),

@@ -1,9 +1,9 @@
-//! Runs the real loader, swap, stream and query code against each other and against faults, in
-//! simulated time, and compares every answer with brute force. It is never shipped.
+//! Runs the real loader, swap, stream, fold, erasure and query code against each other and against
+//! faults, in simulated time, and compares every answer with brute force. It is never shipped.
 //!
 //! ```text
 //! story     what reaches the source, and when builds are made
-//! actors    the functions' invocations: shards, readers, loader and swap, an operator, expiry
+//! actors    the functions' invocations: shards, readers, builders, loader and swap, expiry
 //! process   one execution environment, each of whose storage calls waits and may go wrong
 //! store     the storage traits as a process sees them
 //! oracle    what an answer must, may and must not include

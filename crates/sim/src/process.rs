@@ -26,6 +26,8 @@ pub enum Role {
     /// The loader, swap or an operator's command.
     Activation,
     Stream,
+    /// A fold or an erasure.
+    Builder,
     /// It is never killed, since only an answer that is given can be wrong.
     Query,
 }

@@ -1,14 +1,16 @@
 //! All that one run shares: the storage, the time, the chance of each fault, and the record.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fmt,
     panic::AssertUnwindSafe,
     sync::{Arc, Mutex, MutexGuard},
+    thread::{self, ThreadId},
 };
 
 use futures::FutureExt;
 use jiff::Timestamp;
+use sparse_index_core::{GenerationId, manifest::Summary};
 use sparse_index_store::ItemKey;
 use sparse_index_testkit::{Memory, MemoryLive};
 use tokio::task::JoinHandle;
@@ -55,6 +57,7 @@ pub struct World {
     pub live: MemoryLive,
     pub planting: Option<Planting>,
     is_tracing: bool,
+    thread: ThreadId,
     state: Mutex<State>,
 }
 
@@ -66,6 +69,8 @@ pub struct State {
     pub locked: BTreeSet<ItemKey>,
     /// When each batch of the journal was stored.
     pub journalled: Vec<(Timestamp, String)>,
+    /// Every generation that was ever stored, and the number of the edition that it comes from.
+    pub generations: BTreeMap<GenerationId, (Summary, usize)>,
     pub processes: u32,
     outcome: Outcome,
     tasks: Vec<JoinHandle<()>>,
@@ -83,12 +88,18 @@ impl World {
             live: MemoryLive::default(),
             planting: plant.map(Planting::new),
             is_tracing,
+            thread: thread::current().id(),
             state: Mutex::new(State { weather, ledger, ..State::default() }),
         })
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap()
+    }
+
+    /// Time stands still while a build runs on threads of its own, so they cannot wait.
+    pub fn is_within_a_build(&self) -> bool {
+        thread::current().id() != self.thread
     }
 
     pub fn has_plant(&self, plant: Plant) -> bool {

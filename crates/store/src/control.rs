@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize, ser};
 use serde_json::value::RawValue;
 use sparse_index_core::{
     GenerationId, TimestampSchema,
+    erased::Erasure,
     layers::Layer,
     manifest::{Summary, Totals},
     unknown_field,
@@ -47,7 +48,8 @@ impl fmt::Display for Table {
     }
 }
 
-/// One load of a generation into a table. Its pages are stamped with `load` and the generation.
+/// One load of a generation into a table. Its pages are stamped with `load` and the generation's floor,
+/// so the patches of one floor share a load.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Slot {
     /// Where the pages are.
@@ -70,7 +72,7 @@ fn are_none(pages: &[u32; 2]) -> bool {
     *pages == [0; 2]
 }
 
-fn is_zero<T: Default + PartialEq>(count: &T) -> bool {
+pub(crate) fn is_zero<T: Default + PartialEq>(count: &T) -> bool {
     *count == T::default()
 }
 
@@ -127,6 +129,15 @@ pub struct ControlState {
     /// Which generations take streamed events.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub live: Option<Liveness>,
+    /// The users whom no generation may have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erasure: Option<Erasure>,
+    /// When that took effect.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erased_at: Option<Timestamp>,
+    /// Generations from before that erasure may still be stored.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub must_sweep: bool,
     /// A field that a later release stored. Such a state can be read, but not rewritten.
     #[serde(skip)]
     pub unknown_field: Option<String>,
@@ -145,6 +156,13 @@ pub struct Job {
     pub stage: Stage,
     /// A run has started on it and not checkpointed: it is at work, or it died.
     pub claimed: bool,
+}
+
+impl Job {
+    /// Whether it has a load of its own, and not one that is in a table already.
+    pub fn fills_table(&self) -> bool {
+        self.slot.load == self.id
+    }
 }
 
 /// Why a job exists.

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
+    ops::Range,
     path::Path,
     sync::Arc,
 };
@@ -45,6 +46,9 @@ pub fn summary(generation: GenerationId) -> Summary {
         extras: None,
         timelines: None,
         merges_similar_names: false,
+        patch: None,
+        erasure: None,
+        has_streamed: false,
     }
 }
 
@@ -71,7 +75,7 @@ impl Build {
         if let Some(first) = waiting.first() {
             let content = raw::to_lines(&waiting).unwrap();
             let file = DataFile {
-                path: format!("waiting/part-00000{}", raw::FILE_SUFFIX),
+                path: format!("waiting/part-00000{}", raw::PLAIN_SUFFIX),
                 bytes: content.len() as u64,
                 sha256: sha256(&content),
                 first_tenant: first.tenant.clone(),
@@ -98,7 +102,10 @@ impl Build {
     /// The options that add to a full build.
     pub fn options(&self) -> Options {
         let files = self.files.clone();
-        let read = move |_: &GenerationId, path: &str| Ok(files[path].clone());
+        let read = move |_: &GenerationId, path: &str, range: Option<Range<u64>>| {
+            let file: &Bytes = &files[path];
+            Ok(range.map_or(file.clone(), |it| file.slice(it.start as usize..it.end as usize)))
+        };
         Base::new(self.manifest.clone(), read).options().unwrap()
     }
 

@@ -34,7 +34,7 @@ impl Event {
     /// The event as the stream takes it.
     pub fn to_raw(&self) -> RawEvent {
         let Event { tenant, user, name, day } = self.clone();
-        RawEvent { tenant, user, name, time: EventTime::Date(day), arrived: None }
+        RawEvent { tenant, user, name, time: EventTime::Date(day), arrived: None, details: None }
     }
 }
 

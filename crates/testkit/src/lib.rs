@@ -22,6 +22,7 @@ mod memory;
 mod memory_live;
 mod meter;
 mod oracle;
+mod traces;
 
 pub use build::{Build, generation_id, summary};
 pub use clock::{ManualClock, START};
@@ -33,3 +34,4 @@ pub use live_index::{LiveIndex, ask};
 pub use memory::Memory;
 pub use memory_live::{LiveContent, MemoryLive};
 pub use meter::{Latency, Meter, Usage};
+pub use traces::{files_with_trace, has_trace};

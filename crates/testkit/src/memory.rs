@@ -53,7 +53,7 @@ struct Stamped {
 
 impl Stamped {
     fn is_for(&self, slot: &Slot) -> bool {
-        self.load == slot.load && self.generation == *slot.generation()
+        self.load == slot.load && self.generation == *slot.summary.floor()
     }
 }
 
@@ -71,6 +71,11 @@ impl Memory {
         self.change().files.insert(build.id().clone(), files);
     }
 
+    /// Stores one file of a generation.
+    pub fn add_file(&self, generation: &GenerationId, path: &str, content: Bytes) {
+        self.change().files.entry(generation.clone()).or_default().insert(path.into(), content);
+    }
+
     /// An independent copy, to try many futures from one past.
     pub fn fork(&self) -> Memory {
         Memory(Arc::new(Mutex::new(self.content().clone())))
@@ -79,6 +84,14 @@ impl Memory {
     /// Grows whenever the content may have changed.
     pub fn writes(&self) -> u64 {
         self.content().writes
+    }
+
+    /// Every file of every generation, with its path.
+    pub fn files(&self) -> Vec<(String, Bytes)> {
+        let content = self.content();
+        let files =
+            content.files.iter().flat_map(|(id, files)| files.iter().map(move |it| (id, it)));
+        files.map(|(id, (path, bytes))| (format!("{id}/{path}"), bytes.clone())).collect()
     }
 
     /// The keys in a table, whatever their stamp.
@@ -157,7 +170,7 @@ impl Generations for Memory {
 
     async fn put(&self, generation: &GenerationId, path: &str, source: &Path) -> Result<()> {
         let file = fs::read(source).map_err(|error| StoreError::new("read the source", error))?;
-        self.change().files.entry(generation.clone()).or_default().insert(path.into(), file.into());
+        self.add_file(generation, path, file.into());
         Ok(())
     }
 
@@ -174,7 +187,8 @@ impl Generations for Memory {
 impl Tables for Memory {
     async fn put(&self, slot: &Slot, pages: Vec<Page>) -> Result<()> {
         assert_distinct(pages.iter().map(|page| &page.key));
-        let stamp = |page| Stamped { load: slot.load, generation: slot.generation().clone(), page };
+        let stamp =
+            |page| Stamped { load: slot.load, generation: slot.summary.floor().clone(), page };
         let stamped = pages.into_iter().map(|page| (page.key.clone(), stamp(page)));
         self.change().inactive_table(slot).extend(stamped);
         Ok(())

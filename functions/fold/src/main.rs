@@ -18,6 +18,7 @@ use sparse_index_update::fold::{Fold, FoldError, Folding};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+const THREADS: usize = 6;
 const DISK_VARIABLE: &str = "SPARSE_INDEX_DISK_MB";
 /// What Lambda gives a function that asks for nothing.
 const LEAST_DISK_MB: u64 = 512;
@@ -54,6 +55,7 @@ async fn handle(stack: &Stack, disk_mb: u64, context: Context) -> Result<Reply, 
         disk_bytes: disk_mb << 20,
         // The other half is for the base's files and one tenant's rows.
         memory_bytes: (u64::from(context.env_config.memory.unsigned_abs()) << 20) / 2,
+        threads: THREADS,
     };
     let record = |metric: Metric, value| metric.record(&stack.config().name, value);
     match fold.run().await {

@@ -8,12 +8,14 @@ use lambda_runtime::{Context, Diagnostic, LambdaEvent};
 use serde_json::{Value, json};
 use sparse_index_aws::telemetry::Metric;
 use sparse_index_core::StoreError;
-use sparse_index_ingest::Mapping;
 use sparse_index_store::{Clock, SystemClock};
 use sparse_index_update::stream::Stream;
 use tokio::time::timeout;
 
-use crate::batch::{Batch, Payload};
+use crate::{
+    batch::{Batch, Payload},
+    sources::Readers,
+};
 
 /// The time left at which each stage is given up. Lambda would end the process instead, and with it
 /// the caches that let the retry get further.
@@ -22,7 +24,7 @@ const AFTER_REJECTED: SignedDuration = SignedDuration::from_secs(1);
 
 pub struct Handler {
     pub index: String,
-    pub mapping: Mapping,
+    pub readers: Readers,
     pub stream: Stream,
 }
 
@@ -34,7 +36,13 @@ struct Setback {
 
 impl Handler {
     pub async fn handle(&self, event: LambdaEvent<Payload>) -> Result<Value, Diagnostic> {
-        let batch = Batch::sort(&event.payload, &self.mapping).map_err(failure)?;
+        let mut batch = Batch::sort(event.payload, &self.readers).map_err(failure)?;
+        let judged = timeout(
+            time_until(AFTER_EVENTS, &event.context)?,
+            self.stream.gate.judge(&batch.events),
+        );
+        let verdicts = judged.await.unwrap_or_else(|_| Err(out_of_time("check the batch's names")));
+        batch.obey(verdicts.map_err(failure)?);
         let events_limit = time_until(AFTER_EVENTS, &event.context)?;
         let mut setback = self.ingest(&batch, events_limit).await.err();
 
@@ -52,7 +60,8 @@ impl Handler {
                 tracing::error!(acknowledged = position, "{}", cause.error_message);
                 Ok(json!({"batchItemFailures": [{"itemIdentifier": number}]}))
             }
-            // This retries the whole batch too, and shows among the function's errors.
+            // This retries the whole batch too, and shows among the function's errors. Kafka's
+            // trigger takes no other way.
             _ => Err(cause),
         }
     }
@@ -72,22 +81,20 @@ impl Handler {
 
     /// Keeps the rejected records that come before position `end`.
     async fn set_aside(&self, batch: &Batch, end: usize, limit: Duration) -> Result<(), Setback> {
-        let rejected = &batch.rejected[..count_before(&batch.rejected_positions, end)];
+        let (positions, rejected) = batch.rejected(end);
         let Some(first) = rejected.first() else { return Ok(()) };
-        let kept = timeout(limit, self.stream.set_aside(rejected)).await;
-        kept.unwrap_or_else(|_| Err(out_of_time("set records aside"))).map_err(|error| {
-            Setback { position: batch.rejected_positions[0], cause: failure(error) }
-        })?;
+        let kept = timeout(limit, self.stream.set_aside(&rejected)).await;
+        kept.unwrap_or_else(|_| Err(out_of_time("set records aside")))
+            .map_err(|error| Setback { position: positions[0], cause: failure(error) })?;
         tracing::warn!(records = rejected.len(), "set aside; the first because {}", first.reason);
         Ok(())
     }
 
     fn measure(&self, batch: &Batch, acknowledged: usize) {
-        let events = count_before(&batch.event_positions, acknowledged);
-        let rejected = count_before(&batch.rejected_positions, acknowledged);
+        let [events, rejected, ignored] = batch.counts(acknowledged);
         self.count(Metric::StreamEvents, events as u64);
         self.count(Metric::StreamRecordsRejected, rejected as u64);
-        self.count(Metric::StreamRecordsIgnored, (acknowledged - events - rejected) as u64);
+        self.count(Metric::StreamRecordsIgnored, ignored as u64);
         if let Some(arrival) = batch.first_arrival {
             let lag = SystemClock.now().duration_since(arrival).as_secs();
             Metric::StreamLagSeconds.record(&self.index, lag.max(0).unsigned_abs());
@@ -104,10 +111,6 @@ impl Handler {
 
 fn acknowledged(batch: &Batch, setback: &Option<Setback>) -> usize {
     setback.as_ref().map_or(batch.sequence_numbers.len(), |setback| setback.position)
-}
-
-fn count_before(positions: &[usize], end: usize) -> usize {
-    positions.partition_point(|&position| position < end)
 }
 
 /// How long it is until only `reserve` is left.

@@ -26,6 +26,8 @@ class Call:
     headers: Message
     body: bytes
     received: float = field(default_factory=time.monotonic)
+    # Empty until it has come.
+    reply: bytearray = field(default_factory=bytearray, repr=False, compare=False)
 
     @property
     def caller(self) -> str:

@@ -71,7 +71,8 @@ class _Handler(BaseHTTPRequestHandler):
                 call.method, call.target, call.body, headers, encode_chunked=is_chunked
             )
             response = emulator.getresponse()
-            self.reply(response.status, response.getheaders(), response.read())
+            call.reply.extend(response.read())
+            self.reply(response.status, response.getheaders(), bytes(call.reply))
 
     do_GET = do_HEAD = do_PUT = do_POST = do_PATCH = do_DELETE = forward  # noqa: N815
 

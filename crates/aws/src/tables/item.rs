@@ -30,7 +30,7 @@ pub(super) fn encode(slot: &Slot, page: Page) -> Item {
     let common = [
         (PK, text(page.key.partition)),
         (PAGE, number(page.key.page)),
-        (GENERATION, text(slot.generation().as_str())),
+        (GENERATION, text(slot.summary.floor().as_str())),
         (LOAD, number(slot.load)),
         (FORMAT, number(page.format)),
         (CHECKSUM, number(page.checksum)),
@@ -55,7 +55,7 @@ pub(super) fn encode(slot: &Slot, page: Page) -> Item {
 
 pub(super) fn is_stamped(slot: &Slot, item: &Item) -> bool {
     item.number(LOAD) == Some(slot.load)
-        && item.text(GENERATION) == Some(slot.generation().as_str())
+        && item.text(GENERATION) == Some(slot.summary.floor().as_str())
 }
 
 /// `None` for an item that another load wrote, or that is not shaped like a page.

@@ -49,8 +49,10 @@ pub(crate) fn write(
     let starts = part_starts(sorted.runs.sample(&sorted.tenants, first_day), USERS_PER_PART);
     let write_part = |at: usize| job.write_part(at, starts[at], starts.get(at + 1).copied());
     in_order(starts.len(), threads, write_part, |parts| {
-        let (mut sink, mut users) =
-            (TenantSink::new(SetsWriter::new(folder), sorted.stops_at_similar_names), Vec::new());
+        let (mut sink, mut users) = (
+            TenantSink::new(Some(SetsWriter::new(folder)), sorted.stops_at_similar_names),
+            Vec::new(),
+        );
         for (done, part) in (1..).zip(parts) {
             let part = part?;
             users.extend(part.files);

@@ -8,7 +8,7 @@
 
 use std::io;
 
-use sparse_index_core::{Amount, Day, layers::timelines::format::Details};
+use sparse_index_core::{Amount, Day, Identity, layers::timelines::format::Details};
 
 use super::{
     Ranking, RunStore, Sorted, UserKey, VisitTable,
@@ -62,7 +62,7 @@ impl StepTable {
         let (&Details { order, value, id, ref properties, .. }, words) = (details, &mut self.words);
         self.users.add_word(tenant, user, words.len() as u64);
         let flags = u64::from(order.is_some()) * HAS_ORDER
-            + u64::from(id != 0) * HAS_ID
+            + u64::from(id.is_some()) * HAS_ID
             + u64::from(value.is_some()) * HAS_VALUE;
         words.extend([
             u64::from(day.0.cast_unsigned()) << 32 | flags | u64::from(event),
@@ -73,7 +73,7 @@ impl StepTable {
         if flags != 0 {
             words.extend(order.map(i64::cast_unsigned));
             words.extend(value.iter().flat_map(|&Amount(it)| [it as u64, (it >> 64) as u64]));
-            words.extend((id != 0).then(|| [id, place()]).into_iter().flatten());
+            words.extend(id.is_some().then(|| [id.0, place()]).into_iter().flatten());
         }
     }
 
@@ -139,7 +139,7 @@ impl Steps<'_, '_> {
             self.list.iter().enumerate().filter(|(_, step)| words[step.at] & HAS_ID != 0);
         let mut ids = Vec::from_iter(with_ids.map(|(at, step)| {
             let end = step.at + length(words[step.at], properties.len());
-            (words[end - 2], words[end - 1], at)
+            (Identity(words[end - 2]).plain(), words[end - 1], at)
         }));
         ids.sort_unstable();
         let mut replaced = Vec::new();
@@ -167,7 +167,7 @@ fn details(words: &[u64], properties: &[Ranking]) -> Details {
     details.order = next_if(HAS_ORDER).map(u64::cast_signed);
     let halves = next_if(HAS_VALUE).zip(next_if(HAS_VALUE));
     details.value = halves.map(|(low, high)| Amount(i128::from(low) | i128::from(high) << 64));
-    details.id = next_if(HAS_ID).unwrap_or(0);
+    details.id = Identity(next_if(HAS_ID).unwrap_or(0));
     details
 }
 

@@ -1,76 +1,67 @@
-//! Adds the moves of users to the base's rows, a tenant at a time.
+//! Adds the moves of users to the floor's rows, a file at a time.
 
-use std::iter::Peekable;
+use std::{collections::BTreeMap, ops::Bound};
 
-use sparse_index_core::{Day, Tally, manifest::DataFile};
+use sparse_index_core::{
+    Moves, Tally, TenantRows, layers::sets::pack, manifest::Totals, page::TenantSummary,
+};
 use sparse_index_generation::read_tallies;
 
+use super::Job;
 use crate::{Base, BuildError, aggregate, layers::sets::TenantSink};
 
-/// A tenant, and how some of its users changed its rows.
-pub(super) type Moves<'a> = (&'a str, Tally);
+/// A tenant's new rows, and for a patch their size, if it has moves.
+type Tenant = (String, TenantRows, Option<TenantSummary>);
 
-/// `moves` are in order of tenant, and may have several for one.
-pub(super) fn write<'a>(
+/// For a patch, gives the size of each tenant of `moves`.
+pub(super) fn write(
+    job: Job<'_>,
     base: &Base,
-    moves: impl Iterator<Item = Result<Moves<'a>, BuildError>>,
-    first_day: Day,
+    moves: &BTreeMap<String, Moves>,
     sink: &mut TenantSink,
-) -> Result<(), BuildError> {
-    let mut join = Join { moves: moves.peekable(), first_day, sink };
-    let files = &base.manifest.sets;
-    // Decoding ahead keeps a second core busy once the last users are written.
-    aggregate::in_order(
-        files.len(),
-        1,
-        |number| read(base, &files[number]),
-        |files| {
-            for tenants in files {
-                for (tenant, tally) in tenants? {
-                    join.write_new_tenants(Some(&tenant))?;
-                    join.write(&tenant, tally)?;
+) -> Result<Vec<TenantSummary>, BuildError> {
+    let (files, mut changed) = (base.manifest.sets.len().max(1), Vec::new());
+    let merge_file = |number| merge_file(job, base, number, moves);
+    aggregate::in_order(files, job.options.threads_within_memory(), merge_file, |files| {
+        for tenants in files {
+            for (tenant, rows, summary) in tenants? {
+                changed.extend(summary);
+                if rows.users() > 0 {
+                    sink.push(&tenant, rows)?;
                 }
             }
-            join.write_new_tenants(None)
-        },
-    )
-}
-
-fn read(base: &Base, file: &DataFile) -> Result<Vec<(String, Tally)>, BuildError> {
-    let mut tenants = Vec::new();
-    let read = read_tallies(base.read(file)?, |tenant, tally| {
-        tenants.push((tenant, tally));
-        Ok(())
-    });
-    read.map(|()| tenants).map_err(|cause| base.damaged(file, cause))
-}
-
-struct Join<'s, M: Iterator> {
-    moves: Peekable<M>,
-    first_day: Day,
-    sink: &'s mut TenantSink,
-}
-
-impl<'a, M: Iterator<Item = Result<Moves<'a>, BuildError>>> Join<'_, M> {
-    /// Writes the tenants before `end`, which the base does not have.
-    fn write_new_tenants(&mut self, end: Option<&str>) -> Result<(), BuildError> {
-        while let Some((tenant, tally)) = self.next_if(|it| end.is_none_or(|end| it < end))? {
-            self.write(tenant, tally)?;
         }
-        Ok(())
-    }
+        Ok(changed)
+    })
+}
 
-    fn write(&mut self, tenant: &str, mut tally: Tally) -> Result<(), BuildError> {
-        while let Some((_, moves)) = self.next_if(|other| other == tenant)? {
-            tally.merge(moves).map_err(BuildError::of_tenant(tenant))?;
-        }
-        tally.drop_before(self.first_day);
-        let rows = tally.finish().map_err(BuildError::of_tenant(tenant))?;
-        if rows.users() == 0 { Ok(()) } else { self.sink.push(tenant, rows) }
+/// The first file also takes the tenants before its first.
+fn merge_file(
+    job: Job<'_>,
+    base: &Base,
+    number: usize,
+    moves: &BTreeMap<String, Moves>,
+) -> Result<Vec<Tenant>, BuildError> {
+    let files = &base.manifest.sets;
+    let start = files.get(number).filter(|_| number > 0).map_or("", |file| &file.first_tenant);
+    let end =
+        files.get(number + 1).map_or(Bound::Unbounded, |it| Bound::Excluded(&*it.first_tenant));
+    let own = moves.range::<str, _>((Bound::Included(start), end));
+    let mut tallies = BTreeMap::from_iter(own.map(|(it, _)| (it.clone(), Tally::default())));
+    if let Some(file) = files.get(number) {
+        let keep = |tenant, tally| Ok(_ = tallies.insert(tenant, tally));
+        read_tallies(base.read(file)?, keep).map_err(|cause| base.damaged(file, cause))?;
     }
-
-    fn next_if(&mut self, wanted: impl Fn(&str) -> bool) -> Result<Option<Moves<'a>>, BuildError> {
-        let is_due = |next: &M::Item| next.as_ref().map_or(true, |(tenant, _)| wanted(tenant));
-        self.moves.next_if(is_due).transpose()
-    }
+    let finish = |(tenant, mut tally): (String, Tally)| {
+        let (own, invalid) = (moves.get(&tenant), BuildError::of_tenant(&tenant));
+        own.iter().try_for_each(|moves| moves.add_to(&mut tally)).map_err(&invalid)?;
+        tally.drop_before(job.first_day);
+        let rows = tally.finish().map_err(invalid)?;
+        let summary = own.filter(|_| job.is_patch).map(|_| {
+            let pages = pack(&tenant, job.options.horizon_days, &rows).unwrap_or_default();
+            TenantSummary::new(tenant.clone(), Totals::of(&rows), rows.events().len(), &pages)
+        });
+        Ok((tenant, rows, summary))
+    };
+    tallies.into_iter().map(finish).collect()
 }

@@ -11,7 +11,10 @@ mod timelines;
 
 use std::{fs, path::Path};
 
-use sparse_index_core::manifest::{Extras, Summary, Totals};
+use sparse_index_core::{
+    layers::timelines::Directory,
+    manifest::{Extras, Summary, Totals},
+};
 
 use crate::{
     Base, BuildError, Built, Options, Progress, Warning,
@@ -20,6 +23,17 @@ use crate::{
 
 /// A part is one thread's task, and holds shards of at most so many users.
 const USERS_PER_PART: usize = 128_000;
+/// A patch writes little of each, and would otherwise have many tiny files.
+const USERS_PER_PART_OF_A_PATCH: usize = 8 * USERS_PER_PART;
+
+/// What the rest of the build needs of these layers.
+#[derive(Default)]
+pub(crate) struct Left {
+    /// What the sets must learn.
+    pub corrections: Corrections,
+    /// For a patch: those that differ from the floor's, in order of tenant.
+    pub directories: Vec<(String, Directory)>,
+}
 
 /// Some users of one tenant, who may have more in other parts.
 struct Tenant<'a, Repeats> {
@@ -42,22 +56,47 @@ pub(crate) struct Job<'a> {
     pub folder: &'a Path,
     /// Whether any new event has a time of day.
     pub has_times: bool,
+    pub is_patch: bool,
 }
 
 impl<'a> Job<'a> {
-    /// Adds the layers that need single events to `built`, and says what the sets must learn of them.
+    /// Adds the layers that need single events to `built`.
     pub fn write(
+        self,
+        steps: Option<RunStore>,
+        progress: &(dyn Fn(Progress) + Sync),
+        built: &mut Built,
+    ) -> Result<Left, BuildError> {
+        match (steps, &self.options.base) {
+            (Some(steps), _) => return self.write_steps(steps, progress, built),
+            (None, Some(base)) if base.manifest.summary.timelines.is_some() => {
+                timelines::carry_forward(self, base, built)?;
+            }
+            // Repeats and paths cannot forget a user.
+            (None, Some(base)) if self.options.to_scrub().is_none() => {
+                carry_forward(base, self.folder, built)?;
+            }
+            (None, _) => {}
+        }
+        Ok(Left::default())
+    }
+
+    fn write_steps(
         self,
         steps: RunStore,
         progress: &(dyn Fn(Progress) + Sync),
         built: &mut Built,
-    ) -> Result<Corrections, BuildError> {
+    ) -> Result<Left, BuildError> {
         let (Job { sorted, options, folder, .. }, summary) =
             (self, &built.manifest.summary.clone());
         let users = &UserSteps::new(sorted, steps, summary.first_day());
-        let earlier =
-            options.base.as_ref().map(|it| timelines::Earlier::read(it, summary)).transpose()?;
+        let earlier = options
+            .base
+            .as_ref()
+            .map(|it| timelines::Earlier::read(it, summary.first_day()))
+            .transpose()?;
         let parts = match &earlier {
+            Some(earlier) if self.is_patch => earlier.parts(sorted, USERS_PER_PART_OF_A_PATCH),
             Some(earlier) => earlier.parts(sorted, USERS_PER_PART),
             None => users
                 .part_starts(USERS_PER_PART)
@@ -74,7 +113,7 @@ impl<'a> Job<'a> {
 
         let mut repeats = repeats::Sink::new(folder);
         let mut paths = paths::Sink::new(folder, sorted.event_names().iter().collect(), options);
-        let mut timelines = timelines::Sink::new(self);
+        let mut timelines = timelines::Sink::new(self, earlier.as_ref());
         aggregate::in_order(parts.len(), options.threads_within_memory(), sum_part, |summed| {
             for (done, part) in (1..).zip(summed) {
                 let part = part?;
@@ -136,13 +175,12 @@ impl<'a> Job<'a> {
     }
 }
 
-/// Keeps the layers of `base` that this build cannot add to, as they are.
-pub(crate) fn carry_forward(
-    base: &Base,
-    folder: &Path,
-    built: &mut Built,
-) -> Result<(), BuildError> {
-    for file in built.manifest.carry_forward(&base.manifest) {
+/// Keeps the repeats and paths of a `base` that has no timelines, as they are.
+fn carry_forward(base: &Base, folder: &Path, built: &mut Built) -> Result<(), BuildError> {
+    let (old, new) = (&*base.manifest, &mut built.manifest);
+    new.summary.extras = old.summary.extras.clone();
+    (new.repeats, new.paths) = (old.repeats.clone(), old.paths.clone());
+    for file in old.repeats.iter().chain(&old.paths) {
         let (content, target) = (base.read(file)?, folder.join(&file.path));
         let made = fs::create_dir_all(target.parent().unwrap_or(folder));
         made.and_then(|()| fs::write(target, content)).map_err(BuildError::Write)?;

@@ -59,7 +59,7 @@ pub(super) struct Sink(TenantSink);
 
 impl Sink {
     pub fn new(folder: &Path) -> Sink {
-        Sink(TenantSink::new(SetsWriter::for_repeats(folder), false))
+        Sink(TenantSink::new(Some(SetsWriter::for_repeats(folder)), false))
     }
 
     pub fn push(&mut self, tenant: &str, rows: Summed) -> Result<(), BuildError> {

@@ -21,7 +21,9 @@ pub(crate) struct Written {
 }
 
 pub(crate) struct TenantSink {
-    writer: SetsWriter,
+    /// A patch needs only the sums.
+    writer: Option<SetsWriter>,
+    totals: Totals,
     /// The last tenant, of which the next part may have more.
     pending: Option<(String, Pending)>,
     /// Those that were written, if the build stops at similar names.
@@ -37,9 +39,10 @@ enum Pending {
 }
 
 impl TenantSink {
-    pub fn new(writer: SetsWriter, stops_at_similar_names: bool) -> TenantSink {
+    pub fn new(writer: Option<SetsWriter>, stops_at_similar_names: bool) -> TenantSink {
         let tenants = stops_at_similar_names.then(Vec::new);
-        TenantSink { writer, pending: None, tenants, dense_tenants: 0, densest: None }
+        let totals = Totals::default();
+        TenantSink { writer, totals, pending: None, tenants, dense_tenants: 0, densest: None }
     }
 
     pub fn push(&mut self, tenant: &str, rows: TenantRows) -> Result<(), BuildError> {
@@ -65,7 +68,8 @@ impl TenantSink {
     pub fn finish(mut self, users: Vec<DataFile>) -> Result<Written, BuildError> {
         self.write_pending()?;
         self.tenants.as_deref().map_or(Ok(()), similar::check_tenants)?;
-        let (files, totals) = self.writer.finish().map_err(BuildError::Write)?;
+        let written = self.writer.map(SetsWriter::finish).transpose().map_err(BuildError::Write)?;
+        let (files, totals) = (written.unwrap_or_default().0, self.totals);
         let not_sparse = self.densest.map(|(sets, worst, users, events)| Warning::NotSparse {
             tenants: self.dense_tenants,
             worst,
@@ -93,6 +97,7 @@ impl TenantSink {
             self.dense_tenants += 1;
             self.densest = self.densest.take().max(Some((sets, tenant.clone(), users, events)));
         }
-        self.writer.push(&tenant, &rows).map_err(BuildError::Write)
+        self.totals += Totals::of(&rows);
+        self.writer.iter_mut().try_for_each(|it| it.push(&tenant, &rows)).map_err(BuildError::Write)
     }
 }

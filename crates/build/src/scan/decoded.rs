@@ -1,6 +1,8 @@
 //! What the needed columns of a batch mean.
 
-use sparse_index_core::{Amount, Day, layers::timelines::format::Details};
+use sparse_index_core::{
+    Amount, Day, Identity, erased::Erased, layers::timelines::format::Details,
+};
 use sparse_index_ingest::{
     Role,
     cells::{Cell, Flaw, IdColumn},
@@ -14,7 +16,7 @@ pub(super) struct Decoded<'a> {
     /// Each of these is empty without such a column.
     pub values: Vec<Cell<Option<Amount>>>,
     pub orders: Vec<Cell<Option<i64>>>,
-    pub ids: Vec<Cell<u64>>,
+    pub ids: Vec<Cell<Identity>>,
     pub properties: Vec<Vec<Cell<u32>>>,
 }
 
@@ -34,6 +36,17 @@ impl Decoded<'_> {
         spoil(&mut self.days, &self.ids);
         self.properties.iter().for_each(|cells| spoil(&mut self.days, cells));
         self
+    }
+
+    /// Takes the day from each row of an erased user, and says which those are.
+    pub fn erase(&mut self, tenants: &IdColumn<'_>, erased: &Erased) -> Vec<bool> {
+        let is_erased = |(row, day): (usize, &mut Cell<Day>)| {
+            let key = tenants.get(row).ok().zip(self.users.get(row).ok());
+            let is_erased = key.is_some_and(|(tenant, user)| erased.has(tenant, user));
+            *day = if is_erased { Err(Flaw::Null) } else { *day };
+            is_erased
+        };
+        self.days.iter_mut().enumerate().map(is_erased).collect()
     }
 
     /// The tenant, user, event and day of a row that has all four.

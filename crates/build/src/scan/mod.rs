@@ -50,7 +50,7 @@ pub(crate) fn scan(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Scanned, BuildError> {
     options.check()?;
-    let today = Day::from(options.timezone.to_datetime(now).date());
+    let today = options.today.unwrap_or_else(|| options.timezone.to_datetime(now).date().into());
     let (mut inputs, mut last_day) = (inputs.to_vec(), today);
     if let Some(base) = &options.base {
         inputs.extend(base.waiting()?);
@@ -64,6 +64,7 @@ pub(crate) fn scan(
             let until = waiting.until.map_or(last_day, |_| Day(i32::MAX));
             (Sources::read(&inputs, options, until)?, options.rows.properties())
         }
+        false if runs.is_some() => (Sources::read(&[], options, last_day)?, Vec::new()),
         false => (Sources::default(), Vec::new()),
     };
     let (files, names, has_failed) =

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use jiff::tz::TimeZone;
-use sparse_index_core::{Day, layers::timelines::format::Details, query::MICROS_PER_DAY};
+use sparse_index_core::{Calendar, Day, layers::timelines::format::Details};
 use sparse_index_ingest::{Batch, Role, cells};
 
 use super::{Names, decoded::Decoded};
@@ -19,7 +19,7 @@ pub(super) struct SingleEvents<'a> {
     table: StepTable,
     runs: &'a RunStore,
     names: &'a Names,
-    zone: &'a TimeZone,
+    calendar: Calendar,
     /// Whether any has a time of day.
     pub has_times: bool,
     /// The last time that turned out to be a date alone.
@@ -27,9 +27,10 @@ pub(super) struct SingleEvents<'a> {
 }
 
 impl<'a> SingleEvents<'a> {
-    pub fn new(runs: &'a RunStore, names: &'a Names, zone: &'a TimeZone) -> SingleEvents<'a> {
+    pub fn new(runs: &'a RunStore, names: &'a Names, zone: &TimeZone) -> SingleEvents<'a> {
         let table = StepTable::new(names.properties.len());
-        SingleEvents { table, runs, names, zone, has_times: false, midnight: 0 }
+        let calendar = Calendar::new(zone.clone());
+        SingleEvents { table, runs, names, calendar, has_times: false, midnight: 0 }
     }
 
     /// Adds the rows of a batch that are on these `days`.
@@ -59,12 +60,8 @@ impl<'a> SingleEvents<'a> {
         self.table.drain_into(self.runs, &self.names.tenants).map_err(BuildError::Write)
     }
 
-    /// Many tools write a date as its midnight, in the index's zone or in UTC.
     fn is_a_date_alone(&mut self, moment: i64, day: Day) -> bool {
-        let start = || Some(self.zone.to_timestamp(day.date()?.into()).ok()?.as_microsecond());
-        let is_midnight =
-            moment == self.midnight || moment % MICROS_PER_DAY == 0 || start() == Some(moment);
-        self.midnight = moment;
-        is_midnight
+        std::mem::replace(&mut self.midnight, moment) == moment
+            || self.calendar.is_a_date_alone(moment, day)
     }
 }

@@ -81,7 +81,7 @@ impl<'a> Worker<'a> {
             (0..u8::MAX).map(Role::Property).zip(&mut self.properties).map(|(role, cache)| {
                 cache.ids(&batch.columns[role], rules).map_err(batch.unusable(role))
             });
-        let decoded = Decoded {
+        let mut decoded = Decoded {
             tenants: self.tenants.ids(tenants, rules).map_err(batch.unusable(Role::Tenant))?,
             users: batch.ids(Role::User)?,
             events: self.events.ids(events, rules).map_err(batch.unusable(Role::Event))?,
@@ -93,13 +93,20 @@ impl<'a> Worker<'a> {
         }
         .checked();
         self.names.check_limits()?;
+        let erased = match &self.options.erased {
+            Some((_, erased)) => decoded.erase(&batch.ids(Role::Tenant)?, erased),
+            None => Vec::new(),
+        };
 
         self.counts.rows_read += times.len() as u64;
         let (mut streak, mut later) = ((Day(0), 0), Vec::new());
         let mut current = Events::with_capacity(times.len());
         for row in 0..times.len() {
             let Some((tenant, user, event, day)) = decoded.row(row) else {
-                self.counts.skips.add_row(&batch, row, &decoded.flaws(row))?;
+                match erased.get(row) {
+                    Some(true) => self.counts.skips.skipped.erased += 1,
+                    _ => self.counts.skips.add_row(&batch, row, &decoded.flaws(row))?,
+                }
                 continue;
             };
             if day != streak.0 {

@@ -115,6 +115,7 @@ fn every_skipped_row_is_reported_under_its_cause() {
     let input = generation.built.input;
     let one_each = Skipped {
         other_items: 0,
+        erased: 0,
         no_tenant: 1,
         no_user: 1,
         no_event: 1,

@@ -1,6 +1,9 @@
 use proptest::{prelude::*, test_runner::RngSeed};
 use sparse_index_build::{BuildError, MIN_MEMORY_BYTES, Options};
-use sparse_index_core::Day;
+use sparse_index_core::{
+    Day,
+    erased::{Erased, Erasure},
+};
 
 use crate::{
     aggregation::{JUNE_30, assert_exact, csv, event},
@@ -13,6 +16,15 @@ fn add(base: &Generation, events: &[State]) -> Generation {
 
 fn add_rows(rows: &str, options: &Options) -> Result<Generation, BuildError> {
     build_file(HEADER.to_owned() + rows, options)
+}
+
+/// An erasure writes a generation whole, even if it names no one.
+fn compacted(patched: &Generation) -> Generation {
+    let summary = &patched.built.manifest.summary;
+    let erasure =
+        Erasure { number: 1, at: summary.generation.started(), home: summary.generation.clone() };
+    let erased = Some((erasure, Erased::new([0; _]).into()));
+    build_inputs(&[], &Options { erased, today: Some(summary.as_of), ..patched.options() }).unwrap()
 }
 
 #[track_caller]
@@ -61,8 +73,9 @@ proptest! {
             let shrunk = Options { horizon_days: options.horizon_days, ..chain.options() };
             match (build_file(csv(&events), &shrunk), build_file(csv(&all), &options)) {
                 (Ok(next), Ok(full)) => {
-                    assert_same(&next, &full);
-                    assert_exact(&next, &all, &[1, 7, options.horizon_days]);
+                    let whole = next.built.manifest.summary.patch.is_some().then(|| compacted(&next));
+                    assert_same(whole.as_ref().unwrap_or(&next), &full);
+                    assert_exact(whole.as_ref().unwrap_or(&next), &all, &[1, 7, options.horizon_days]);
                     chain = next;
                 }
                 (Err(BuildError::NoEvents(_)), Err(BuildError::NoEvents(_))) => break,

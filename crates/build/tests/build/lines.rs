@@ -58,7 +58,10 @@ fn a_line_gives_what_a_build_of_it_gives() {
     let rules = options.rules().unwrap();
     let (mut reader, mut events) = (LineReader::new(&rules), 0);
     for line in lines {
-        let read = reader.read(line.as_bytes()).ok().map(|event| vec![as_line(&event, &options)]);
+        let read = reader
+            .read(line.as_bytes(), Default::default())
+            .ok()
+            .map(|event| vec![as_line(&event, &options)]);
         assert_eq!(read, build_file(&line, &options).ok().map(|built| built.lines()), "{line}");
         events += usize::from(read.is_some());
     }
@@ -70,6 +73,9 @@ fn a_date_that_a_journal_could_not_read_back_is_refused() {
     let options = reading(json!({"time-format": "%Y-%m-%d"}));
     let line = br#"{"tenant":1,"user_id":2,"event":"V","dt":"-2026-06-30"}"#;
     assert!(
-        LineReader::new(&options.rules().unwrap()).read(line).unwrap_err().contains("-2026-06-30")
+        LineReader::new(&options.rules().unwrap())
+            .read(line, Default::default())
+            .unwrap_err()
+            .contains("-2026-06-30")
     );
 }

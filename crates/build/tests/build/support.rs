@@ -47,7 +47,12 @@ impl Generation {
         let id = self.built.manifest.summary.generation.clone();
         BASES.with_borrow_mut(|bases| bases.insert(id, self.folder.clone()));
         let bases = BASES.with_borrow(Clone::clone);
-        let read = move |home: &_, path: &str| Ok(fs::read(bases[home].path().join(path))?.into());
+        let read = move |home: &_, path: &str, range: Option<std::ops::Range<u64>>| {
+            let file = fs::read(bases[home].path().join(path))?;
+            Ok(range
+                .map_or(file.clone(), |it| file[it.start as usize..it.end as usize].to_vec())
+                .into())
+        };
         Base::new(self.built.manifest.clone(), read).options().unwrap()
     }
 
@@ -87,7 +92,7 @@ impl Generation {
         let events = self.built.manifest.waiting.iter().flat_map(|file| {
             let content = fs::read(self.folder.path().join(&file.path)).unwrap();
             assert_eq!((content.len() as u64, &sha256(&content)), (file.bytes, &file.sha256));
-            raw::from_lines(&file.path, &content).unwrap()
+            raw::read(&file.path, &content).unwrap()
         });
         events.map(|event| as_line(&event, &Options::default())).collect()
     }

@@ -38,11 +38,10 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let view = args.index.open().await?.reader().view().await?;
+    let view = args.index.open().await?.reader_without_stream().view().await?;
     let summary = &view.slot().summary;
     let limit = args.limit.unwrap_or(if args.rows || args.json { usize::MAX } else { 20 });
-    let has_no_tenants =
-        summary.totals.tenants == 1 && view.tenants().describe(DEFAULT_TENANT).await?.is_some();
+    let has_no_tenants = view.has_no_tenants().await?;
     let Some(tenant) = args.tenant.as_deref().or(has_no_tenants.then_some(DEFAULT_TENANT)) else {
         if args.rows || args.days.is_some() {
             return Err(QueryError::Invalid("--rows and --days need --tenant".to_owned()).into());
@@ -58,7 +57,7 @@ pub async fn run(args: Args) -> Result<()> {
     let snapshot = view.snapshot(&[(tenant, Part::BASE)]).await?;
     let (index, listed) = (snapshot
         .tenant(tenant)?
-        .zip(view.tenants().describe(&summary.spell(tenant)).await?))
+        .zip(view.describe(&summary.spell(tenant)).await?))
     .with_context(|| format!("there is no tenant {tenant:?}; leave out --tenant to list them"))?;
     let window = Window { summary, listed, index, days, limit };
     if args.rows { window.print_rows() } else { window.print(args.json) }
@@ -66,7 +65,7 @@ pub async fn run(args: Args) -> Result<()> {
 
 async fn list_tenants(view: &View, limit: usize, as_json: bool) -> Result<()> {
     let summary = &view.slot().summary;
-    let mut tenants = view.tenants().after(None, usize::MAX).await?;
+    let mut tenants = view.tenants_after(None, usize::MAX).await?;
     let bytes: u64 = tenants.iter().map(|tenant| tenant.bytes).sum();
     tenants.sort_by_key(|tenant| Reverse(tenant.users));
     tenants.truncate(limit);

@@ -4,6 +4,7 @@ pub mod activate;
 mod asking;
 pub mod build;
 pub mod demo;
+pub mod erase;
 pub mod inspect;
 #[cfg(feature = "partitions")]
 pub mod partitions;

@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub async fn run(Args { index, file }: Args) -> Result<()> {
-    let reader = index.open().await?.reader();
+    let reader = index.open().await?.reader()?;
     let input: Box<dyn Read> = match file.filter(|file| file.as_os_str() != "-") {
         Some(file) => Box::new(
             File::open(&file).with_context(|| format!("could not open {}", file.display()))?,

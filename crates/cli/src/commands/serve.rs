@@ -8,7 +8,10 @@ use sparse_index_service::{
     http::{Api, Failure, Ingest, OpenApi, Scope},
     query::Reader,
 };
-use sparse_index_update::{index::Location, live::LiveIndex};
+use sparse_index_update::{
+    index::Location,
+    live::{DEFAULT_FOLD_AFTER, LiveIndex, LiveOptions},
+};
 
 use crate::{output::warn, rows::RowArgs, server};
 
@@ -37,6 +40,10 @@ pub struct Args {
     /// The last day of every live window [default: the clock's day]
     #[arg(long, value_name = "DATE", requires = "live")]
     today: Option<Day>,
+    /// Fold the streamed events into a new generation whenever there are this many
+    #[arg(long, value_name = "EVENTS", default_value_t = DEFAULT_FOLD_AFTER, requires = "live")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1_000..))]
+    fold_after: u64,
     #[command(flatten)]
     rows: RowArgs,
 }
@@ -47,18 +54,20 @@ impl Args {
         let wrong_call = |message: &str| Err(QueryError::Invalid(message.to_owned()).into());
         match (index, self.live) {
             (Location::Folder(path), true) => {
-                let (index, rows) = (index.open_or_new().await?, self.rows.settings());
-                let live = LiveIndex::open(&index, &Folder::new(path), rows, self.today).await?;
+                let (rows, today, fold_after) = (self.rows.settings(), self.today, self.fold_after);
+                let (index, options) =
+                    (index.open_or_new().await?, LiveOptions { rows, today, fold_after });
+                let live = LiveIndex::open(&index, &Folder::new(path), options).await?;
                 Ok((live.reader.clone(), Some(Arc::new(live))))
             }
             (Location::Stack(_), true) => wrong_call(
-                "--live is for a folder; a stack takes events from its source table, and is \
+                "--live is for a folder; a stack takes events from its source, and is \
                  served live without the option",
             ),
             _ if self.rows != RowArgs::default() => {
                 wrong_call("the options for rows apply to ingested events; add --live")
             }
-            _ => Ok((Arc::new(index.open_or_new().await?.reader()), None)),
+            _ => Ok((Arc::new(index.open_or_new().await?.reader()?), None)),
         }
     }
 }

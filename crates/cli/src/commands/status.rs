@@ -5,7 +5,7 @@ use sparse_index_core::manifest::Recipe;
 use sparse_index_local::Folder;
 use sparse_index_update::index::{Index, Location, StatusReport};
 
-use crate::output::{as_flags, print_fields, print_json, summary_fields};
+use crate::output::{OLD_JOURNAL, as_flags, print_fields, print_json, summary_fields};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,8 +53,8 @@ fn print_report(
             print_fields([("Active table", format!("{}{since}", active.table))])?;
             let live = match &active.not_live_reason {
                 Some(reason) => Some(format!("no: {reason}")),
-                None if index.folder().is_some_and(Folder::has_journal) => {
-                    Some("only in the answers of `serve --live`".to_owned())
+                None if index.folder().is_some_and(Folder::has_old_journal) => {
+                    Some(format!("no: {OLD_JOURNAL}"))
                 }
                 None => active.live.map(|_| "yes".to_owned()),
             };

@@ -4,10 +4,7 @@ use std::{
     fs,
     path::Path,
     process::{Command, Stdio},
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
+    sync::atomic::{AtomicUsize, Ordering},
     thread,
 };
 
@@ -78,21 +75,6 @@ fn a_kill_under_eight_writers_loses_no_acknowledged_event() {
 }
 
 #[test]
-fn a_replay_that_has_been_served_survives_a_kill_and_is_not_repeated() {
-    let (workspace, mut random) = (Workspace::new(), Rng::with_seed(1));
-    let [built, streamed] = [(); 2].map(|()| random_events(&mut random, &TENANTS, 300));
-    let server = Server::start(&workspace, LIVE);
-    server.post("ingest", lines(&streamed));
-    build(&workspace, &built);
-    assert_eq!(served(&server), brute_force(&[&built, &streamed]));
-    server.kill();
-
-    let epoch = control(&workspace).live.unwrap().serving;
-    assert_eq!(served(&Server::start(&workspace, LIVE)), brute_force(&[&built, &streamed]));
-    assert_eq!(control(&workspace).live.unwrap().serving, epoch);
-}
-
-#[test]
 fn the_job_of_a_killed_build_does_not_keep_the_index_from_being_live() {
     let (workspace, events) = (Workspace::new(), random_events(&mut Rng::with_seed(2), &["a"], 50));
     build(&workspace, &events);
@@ -104,34 +86,28 @@ fn the_job_of_a_killed_build_does_not_keep_the_index_from_being_live() {
 }
 
 #[test]
-fn a_file_that_is_damaged_older_or_gone_never_passes_for_the_one_that_was_there() {
-    let (workspace, mut random) = (Workspace::new(), Rng::with_seed(3));
-    let [built, streamed] = [(); 2].map(|()| random_events(&mut random, &TENANTS, 100));
-    let file = workspace.path("index/live.redb");
-    Server::start(&workspace, LIVE).post("ingest", lines(&streamed));
-    let backup = fs::read(&file).unwrap();
-    build(&workspace, &built);
-    served(&Server::start(&workspace, LIVE));
-
-    fs::write(&file, &backup).unwrap();
-    assert_eq!(served(&Server::start(&workspace, LIVE)), brute_force(&[&built, &streamed]));
-    for damaged in [&backup[..backup.len() / 4], &[b'x'; 10_000], &[]] {
-        fs::write(&file, damaged).unwrap();
-        workspace.run("serve index --live --listen 127.0.0.1:0").fails(1, "it is damaged");
-    }
-    fs::remove_file(&file).unwrap();
-    assert_eq!(served(&Server::start(&workspace, LIVE)), brute_force(&[&built]));
-}
-
-#[test]
-fn a_damaged_last_commit_does_not_pass_for_an_unfinished_one() {
+fn a_journal_that_is_damaged_or_older_never_passes_for_the_one_that_was_there() {
     let workspace = Workspace::built();
     let server = Server::start(&workspace, LIVE);
     server.post("ingest", lines(&[event_of("first")]));
-    server.post("ingest", lines(&[event_of("the last user")]));
+    let file = workspace.path(&format!("index/journal/{}", workspace.names_in("index/journal")[0]));
+    let older = fs::read(&file).unwrap();
+    server.post("ingest", lines(&[event_of("second")]));
     server.kill();
-    change_a_letter(&workspace.path("index/live.redb"), "the last user");
-    workspace.run("serve index --live --listen 127.0.0.1:0").fails(1, "it is damaged");
+    let whole = fs::read(&file).unwrap();
+    let changed = |at: usize| [&whole[..at], &[!whole[at]], &whole[at + 1..]].concat();
+    for damaged in [older, changed(70), changed(whole.len() - 9), vec![b'x'; 10_000], Vec::new()] {
+        fs::write(&file, damaged).unwrap();
+        workspace.run("serve index --live --listen 127.0.0.1:0").fails(1, "it is damaged");
+        workspace.run("count index --tenant a --days 1").fails(1, "it is damaged");
+    }
+
+    // What a crash cut short was never acknowledged.
+    fs::write(&file, [&whole[..], &whole[..30]].concat()).unwrap();
+    Server::start(&workspace, LIVE).post("ingest", lines(&[event_of("third")]));
+    assert_eq!(workspace.users(), 6);
+    fs::remove_dir_all(workspace.path("index/journal")).unwrap();
+    assert_eq!(workspace.users(), 3);
 }
 
 #[test]
@@ -147,12 +123,14 @@ fn a_changed_letter_in_a_users_id_is_never_counted_as_another_user() {
         change_a_letter(&folder.join(&manifest.users[0].path), user);
 
         let server = Server::start(&workspace, LIVE);
-        assert_eq!(server.try_post("ingest", lines(&[event_of(user)])).unwrap().0, 503);
-        assert_eq!(served(&server), brute_force(&[&[event_of(user)]]));
-        // Nor is the refused body in the journal.
+        server.post("ingest", lines(&[event_of(user)]));
+        let answer = server.get("count?tenant=a&days=1").1;
+        assert_eq!((&answer["live"], &answer["results"][0]["users"]), (&json!(false), &json!(1)));
+        assert!(answer["not_live_reason"].as_str().unwrap().contains("cannot be trusted"));
+        // The event is in the journal, and counts once a sound generation is active.
         build(&workspace, &[event_of("another")]);
         server.follow(&workspace);
-        assert_eq!(served(&server), brute_force(&[&[event_of("another")]]));
+        assert_eq!(served(&server), brute_force(&[&[event_of("another"), event_of(user)]]));
     }
 }
 
@@ -164,7 +142,7 @@ fn no_part_of_a_body_counts_after_the_disk_filled_under_it() {
     build(&workspace, &stored);
     let mut command = Command::new("sh");
     let serve = format!("serve index --listen 127.0.0.1:0 {LIVE}");
-    let script = format!("trap '' XFSZ; ulimit -f 8192; exec \"$0\" {serve}");
+    let script = format!("trap '' XFSZ; ulimit -f 64; exec \"$0\" {serve}");
     command.args(["-c", &script, env!("CARGO_BIN_EXE_sparse-index")]);
     let server = Server::of(command.current_dir(workspace.path("")).stderr(Stdio::piped()));
     for round in 0.. {
@@ -185,23 +163,22 @@ fn no_part_of_a_body_counts_after_the_disk_filled_under_it() {
 #[tokio::test]
 async fn the_journal_loses_only_what_every_stored_generation_has() {
     let workspace = Workspace::new();
-    let open = || Arc::new(Folder::new(&workspace.path("index")).open_live(1 << 20).unwrap());
+    let open = || Folder::new(&workspace.path("index")).journal_to_append(None).unwrap().0;
     let (old, new) = ("20260601T000000.000Z-0.v1.jsonl", "20260701T000000.000Z-0.v1.jsonl");
     let file = open();
     for key in [old, new] {
         let line = json!({"tenant": "a", "user_id": key, "event_name": "View", "event_time": "2026-06-30"});
         file.append(key, line.to_string().into()).await.unwrap();
     }
-    file.sync().unwrap();
-    drop(file);
     let build = |until: &str| {
         workspace.write("events.jsonl", lines(&[event_of(old)]));
         workspace.run(&format!("build events.jsonl --out index --complete-until {until}")).ok();
     };
     build("2026-06-30T00:00:00Z");
     let server = Server::start(&workspace, LIVE);
+    let segment = workspace.path(&format!("index/journal/{old}.log"));
     eventually("it is trimmed", || {
-        control(&workspace).live.is_some_and(|it| it.coverage.is_some())
+        !fs::read(&segment).unwrap().escape_ascii().to_string().contains(old)
     });
     server.post("ingest", lines(&[event_of(new)]));
     assert_eq!(served(&server), brute_force(&[&[event_of(old), event_of(new)]]));
@@ -250,6 +227,6 @@ fn change_a_letter(file: &Path, text: &str) {
     fs::write(file, bytes).unwrap();
 }
 
-pub fn control(workspace: &Workspace) -> ControlState {
+fn control(workspace: &Workspace) -> ControlState {
     ControlState::parse(&fs::read(workspace.path("index/control.json")).unwrap()).unwrap()
 }

@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::{serving::Server, support::Workspace};
+use crate::{
+    serving::Server,
+    support::{EVENTS, Workspace},
+};
 
 /// The options of a live server whose day is the last of [`Event::day`].
 pub const LIVE: &str = "--live --today 2026-06-30";
@@ -49,6 +52,16 @@ pub fn lines(events: &[Event]) -> String {
 pub fn build(workspace: &Workspace, events: &[Event]) {
     workspace.write("events.jsonl", lines(events));
     workspace.run("build events.jsonl --out index --force").ok();
+}
+
+/// Checks an index of [`EVENTS`] with timelines, and one without. Later builds are of the same kind.
+pub fn in_each_kind(check: impl Fn(&Workspace)) {
+    for options in ["", " --sets-only"] {
+        let workspace = Workspace::new();
+        workspace.write("events.csv", EVENTS);
+        workspace.run(&format!("build events.csv --out index{options}")).ok();
+        check(&workspace);
+    }
 }
 
 pub fn brute_force(parts: &[&[Event]]) -> Sets {

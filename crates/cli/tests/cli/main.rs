@@ -3,6 +3,7 @@
 
 mod answers;
 mod crashes;
+mod erasing;
 mod events;
 mod ingest;
 mod inputs;

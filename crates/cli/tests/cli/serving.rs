@@ -61,7 +61,9 @@ impl Server {
     pub fn follow(&self, workspace: &Workspace) {
         let status = workspace.run("status index --json").json();
         let generation = status["active"]["generation"].as_str().unwrap();
-        assert_eq!(self.get(&format!("tenants?generation={generation}")).0, 200);
+        eventually("it is served", || {
+            self.get(&format!("tenants?generation={generation}")).0 == 200
+        });
     }
 
     /// With SIGKILL, where there are signals.

@@ -15,7 +15,7 @@ use paths::PathIndex;
 pub use planner::{Plan, Planned, Span, plan};
 use schemars::JsonSchema;
 use serde::Serialize;
-pub use table::{EachTenant, InTable, LayerFile, PackError, Packed, PackedTenant};
+pub use table::{EachTenant, InTable, LayerFile, PackError, Packed, PackedTenant, Patched};
 use timelines::{Directory, Wanted};
 
 use crate::{
@@ -89,8 +89,7 @@ pub trait Module: InTable {
         None
     }
 
-    /// Whether adding an event twice changes nothing. Only then is it kept current by folds
-    /// and the stream.
+    /// Whether folds and the stream keep it current.
     fn takes_new_events(&self) -> bool {
         false
     }
@@ -163,7 +162,8 @@ impl Loaded {
         if let Loaded::Paths(index) = self { Some(index) } else { None }
     }
 
-    fn directory(&self) -> Option<&Directory> {
+    /// If it is of timelines.
+    pub fn directory(&self) -> Option<&Arc<Directory>> {
         if let Loaded::Directory(directory) = self { Some(directory) } else { None }
     }
 }

@@ -37,7 +37,8 @@ pub type Planned<'s> = Result<Plan<'s>, QueryError>;
 /// The plan of the cheapest layer that has one, or else the reason why none has.
 pub fn plan<'s>(request: &Request, summary: &'s Summary) -> Planned<'s> {
     let mut refusal = None;
-    for offer in Layer::ALL.iter().filter_map(|layer| layer.plan(request, summary)) {
+    let current = Layer::ALL.iter().filter(|it| !summary.has_streamed || it.takes_new_events());
+    for offer in current.filter_map(|layer| layer.plan(request, summary)) {
         match offer {
             Ok(plan) => return Ok(plan),
             // A later layer of this generation knows better than one that it lacks.

@@ -7,6 +7,7 @@ use crate::{
     TenantRows,
     manifest::{Summary, Totals},
     page::{Page, PageError, PageKey, TenantSummary, slices},
+    patch::Piece,
 };
 
 /// How a layer's files become pages, and its pages become parts in memory.
@@ -31,12 +32,20 @@ pub trait InTable: Sync {
     /// Opens a part, given the pages at all of those keys.
     fn open(&self, pages: &[Page]) -> Result<Loaded, PageError>;
 
+    /// Lays a piece of a patch, which has these `bytes`, over what the table has of a tenant.
+    fn patch(&self, floor: Option<Loaded>, _: Piece, _bytes: &[u8]) -> Patched {
+        Ok(floor)
+    }
+
     /// Checks the same pages, and gives what they add to the manifest's totals.
     fn totals(&self, pages: &[Page]) -> Result<Totals, PageError>;
 }
 
 /// The tenants of one file.
 pub type Packed = Result<Vec<PackedTenant>, PackError>;
+
+/// A part with its patch, unless that leaves nothing of it.
+pub type Patched = Result<Option<Loaded>, PackError>;
 
 /// Why a file cannot be packed.
 pub type PackError = Box<dyn Error + Send + Sync>;

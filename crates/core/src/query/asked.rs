@@ -6,7 +6,7 @@ use super::{
     Budget, Figures, QueryError, Request, Window, WindowResult, limits::MAX_RESPONSE_NAME_BYTES,
 };
 use crate::{
-    Day, EventId, Predicate, TenantIndex,
+    Changes, Day, EventId, Predicate, TenantIndex,
     layers::{Loaded, Part, timelines::Blocks},
     manifest::Summary,
 };
@@ -18,8 +18,10 @@ const STEPS_PER_RESULT: usize = 100;
 pub struct Asked<'a, 'w> {
     pub(crate) request: &'a Request,
     pub(crate) summary: &'a Summary,
-    /// The tenant's [`Part::BASE`], with any streamed events.
+    /// The tenant's [`Part::BASE`].
     pub(crate) sets: &'a TenantIndex,
+    /// Streamed events that `sets` lacks, which a count must add.
+    pub(crate) changes: Option<&'a Changes>,
     pub(crate) work: &'w Budget,
     /// Those of the plan that the tenant has.
     pub(super) parts: Vec<(Part, &'a Loaded)>,
@@ -81,6 +83,7 @@ impl<'a> Asked<'a, '_> {
         let mut check = |name: &'a str| {
             let stored = &self.summary.spell(name);
             let is_known = self.sets.event_id(stored).is_some()
+                || self.changes.is_some_and(|changes| changes.event_id(stored).is_some())
                 || self.parts.iter().any(|(part, loaded)| part.layer.has_event(loaded, stored));
             unknown.extend((!is_known).then_some(name));
         };

@@ -3,14 +3,15 @@ use std::{borrow::Cow, sync::Arc};
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::{Asked, Budget, Damage, QueryError, Request, Response, suggest::suggestions};
+use super::{Asked, Budget, Damage, QueryError, Question, Request, Response, suggest::suggestions};
 use crate::{
-    Day, TenantIndex,
+    Changes, TenantIndex,
     layers::{
-        Loaded, Part, Plan, Span, plan,
+        Layer, Loaded, Part, Plan, plan,
         sets::NO_USERS,
-        timelines::{Blocks, Wanted},
+        timelines::{BlockKey, Blocks, Wanted, format::Block},
     },
+    live::LiveTimelines,
     manifest::Summary,
 };
 
@@ -20,14 +21,31 @@ pub type Fetched = Result<Option<Loaded>, Damage>;
 type Parts<'a> = Vec<(Part, &'a Loaded)>;
 
 /// A tenant with its streamed events.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Fresh {
+    /// The generation's, with today as its last day.
+    pub summary: Arc<Summary>,
     /// Its sets, if it has any users.
     pub index: Option<Arc<TenantIndex>>,
-    /// The last day of every window.
-    pub today: Day,
+    /// What those lack.
+    pub changes: Option<Arc<Changes>>,
+    /// The directory to use in place of the generation's, if any, or why only the sets are live.
+    pub timelines: Result<Option<Loaded>, String>,
+    /// Has the blocks of that directory which are in no file.
+    pub merged: Option<Arc<LiveTimelines>>,
     /// When the newest of those events reached the source.
     pub through: Timestamp,
+}
+
+/// How a request is answered, now that its tenant is known.
+struct Settled<'a> {
+    plan: Plan<'a>,
+    /// Those of the plan that the tenant has.
+    parts: Parts<'a>,
+    /// What the plan is for.
+    summary: &'a Summary,
+    fresh: Option<&'a Fresh>,
+    not_live_reason: Option<&'a str>,
 }
 
 /// Some tenants of one generation, in memory, so that answering needs no more I/O.
@@ -40,18 +58,13 @@ pub struct Snapshot<'t> {
     pub live: HashMap<Cow<'t, str>, Result<Fresh, String>>,
     /// What was read from files.
     pub blocks: Blocks,
-    /// Whether the index takes streamed events.
-    pub has_stream: bool,
 }
-
-const ONLY_SETS_ARE_LIVE: &str = "streamed events count only in plain counts of windows that end \
-    today; this answer has the events of the last build";
 
 impl Snapshot<'_> {
     /// One with no tenants yet.
     pub fn new(summary: Arc<Summary>) -> Self {
         let (parts, live, blocks) = Default::default();
-        Snapshot { summary, parts, live, blocks, has_stream: false }
+        Snapshot { summary, parts, live, blocks }
     }
 
     /// What the generation covers.
@@ -69,23 +82,44 @@ impl Snapshot<'_> {
 
     /// The blocks of files that it takes to answer a request, besides the parts that it has.
     pub fn blocks_for<'a>(&'a self, request: &'a Request) -> Result<Wanted<'a>, QueryError> {
-        let (plan, parts) = self.settle(request)?;
-        plan.layer.blocks(request, self.summary(), &parts)
+        let Settled { plan, parts, summary, .. } = self.settle(request)?;
+        plan.layer.blocks(request, summary, &parts)
     }
 
-    /// The plan that answers, now that the tenant is known, and those of its parts that it has.
-    fn settle<'a>(&'a self, request: &'a Request) -> Result<(Plan<'a>, Parts<'a>), QueryError> {
-        let mut plan = plan(request, self.summary())?;
-        let mut parts = Vec::new();
+    /// One of those, if it has streamed events and so is only in memory.
+    pub fn streamed_block(&self, tenant: &str, key: &BlockKey) -> Option<Arc<Block>> {
+        self.live.get(tenant)?.as_ref().ok()?.merged.as_ref()?.blocks.get(key).cloned()
+    }
+
+    fn settle<'a>(&'a self, request: &'a Request) -> Result<Settled<'a>, QueryError> {
+        let live = self.live.get(request.tenant()).filter(|_| request.live);
+        let is_of_sets = |fresh: &'a Fresh| {
+            plan(request, &fresh.summary).is_ok_and(|plan| plan.layer == Layer::Sets)
+        };
+        let (fresh, not_live_reason) = match live {
+            None => (None, None),
+            Some(Ok(fresh @ Fresh { timelines: Err(reason), .. })) if !is_of_sets(fresh) => {
+                (None, Some(reason.as_str()))
+            }
+            Some(Ok(fresh)) => (Some(fresh), None),
+            Some(Err(reason)) => (None, Some(reason.as_str())),
+        };
+        let summary = fresh.map_or(self.summary(), |fresh| &fresh.summary);
+        let directory = fresh.and_then(|fresh| fresh.timelines.as_ref().ok()?.as_ref());
+        let (mut plan, mut parts) = (plan(request, summary)?, Vec::new());
         for part in plan.all_parts() {
-            parts.extend(self.part(request.tenant(), part)?.map(|loaded| (part, loaded)));
+            let loaded = match directory.filter(|_| part.layer == Layer::Timelines) {
+                None => self.part(request.tenant(), part)?,
+                merged => merged,
+            };
+            parts.extend(loaded.map(|loaded| (part, loaded)));
         }
         while let Some(next) = plan.fallback.take()
             && !plan.layer.is_certain(request, plan.span, &parts)
         {
             plan = *next;
         }
-        Ok((plan, parts))
+        Ok(Settled { plan, parts, summary, fresh, not_live_reason })
     }
 
     /// Answers a request about one of the tenants that were fetched.
@@ -99,34 +133,32 @@ impl Snapshot<'_> {
         request: &'a Request,
         work: &Budget,
     ) -> Result<Response<'a>, QueryError> {
-        let (summary, tenant) = (self.summary(), request.tenant());
-        require_generation(request.generation.as_deref(), summary)?;
-        let (Plan { layer, span, .. }, parts) = self.settle(request)?;
-        let live = self.live.get(tenant).filter(|_| request.live && layer.takes_new_events());
-        let (fresh, not_live_reason) = match live {
-            Some(Ok(fresh)) if request.dates.all_end_on(fresh.today) => (Some(fresh), None),
-            Some(Err(reason)) => (None, Some(reason.as_str())),
-            _ => {
-                let should_be = request.live && self.has_stream;
-                let is_expected = live.is_none() && summary.timelines.is_none();
-                (None, (should_be && !is_expected).then_some(ONLY_SETS_ARE_LIVE))
-            }
+        require_generation(request.generation.as_deref(), self.summary())?;
+        let Settled { plan: Plan { layer, span, .. }, parts, summary, fresh, not_live_reason } =
+            self.settle(request)?;
+        let tenant = request.tenant();
+        let (sets, mut changes) = match fresh {
+            Some(fresh) => (fresh.index.as_ref(), fresh.changes.as_deref()),
+            None => (self.tenant(tenant)?, None),
         };
-        let (sets, through) = match fresh {
-            Some(fresh) => (fresh.index.as_ref(), fresh.today),
-            None => (self.tenant(tenant)?, span.as_of),
-        };
-        let unknown_tenant = sets.is_none() && parts.is_empty();
+        let unknown_tenant = sets.is_none() && changes.is_none() && parts.is_empty();
         if unknown_tenant && request.tenant.is_none() {
             return Err(QueryError::invalid("this index has tenants, so name one with `tenant`"));
         }
 
-        let sets: &TenantIndex = sets.map_or(&NO_USERS, |sets| sets);
-        let windows = request.dates.windows(&Span { as_of: through, ..span })?;
+        let mut sets: &TenantIndex = sets.map_or(&NO_USERS, |sets| sets);
+        let needs_one_index = layer == Layer::Sets && !matches!(request.question, Question::Count);
+        if let Some(changes) = changes.take_if(|_| needs_one_index) {
+            let invalid =
+                |cause| format!("with the streamed events, the tenant is invalid ({cause})");
+            sets = changes.merged(sets).map_err(|cause| QueryError::DamagedFile(invalid(cause)))?;
+        }
+        let windows = request.dates.windows(&span)?;
         let asked = Asked {
             request,
             summary,
             sets,
+            changes,
             work,
             parts,
             blocks: &self.blocks,
@@ -156,11 +188,10 @@ impl Snapshot<'_> {
     /// Copies the tenants' ids, so that it can go to another thread.
     pub fn into_owned(self) -> Snapshot<'static> {
         let own = |tenant: Cow<'_, str>| Cow::Owned(tenant.into_owned());
-        let Snapshot { summary, parts, live, blocks, has_stream } = self;
+        let Snapshot { summary, parts, live, blocks } = self;
         Snapshot {
             summary,
             blocks,
-            has_stream,
             parts: parts
                 .into_iter()
                 .map(|((tenant, part), it)| ((own(tenant), part), it))

@@ -29,6 +29,7 @@ const MAX_FILE_BYTES: usize = 32 << 20;
 pub struct UsersWriter {
     folder: PathBuf,
     part: usize,
+    is_overlay: bool,
     names: EventNames,
     finished: Vec<DataFile>,
     open: Option<ParquetFile>,
@@ -44,6 +45,11 @@ impl UsersWriter {
     /// Writes the part numbered `part` into the generation's `folder`.
     pub fn new(folder: &Path, part: usize, names: EventNames) -> UsersWriter {
         UsersWriter { folder: folder.to_owned(), part, names, ..UsersWriter::default() }
+    }
+
+    /// Writes an overlay instead, which lies apart so that no one takes it for all users.
+    pub fn overlaying(self, is_overlay: bool) -> UsersWriter {
+        UsersWriter { is_overlay, ..self }
     }
 
     /// Adds to the writer's names, and gives the position.
@@ -110,7 +116,8 @@ impl UsersWriter {
     }
 
     fn create_file(&self, tenant: &str, user: &str) -> io::Result<ParquetFile> {
-        let path = format!("users/part-{:05}-{:03}.parquet", self.part, self.finished.len());
+        let stem = if self.is_overlay { "patch/users" } else { "users/part" };
+        let path = format!("{stem}-{:05}-{:03}.parquet", self.part, self.finished.len());
         let fields = vec![
             Field::new("tenant", columns::coded_text(), false),
             Field::new("user", DataType::Utf8, false),

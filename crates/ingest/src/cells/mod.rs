@@ -6,7 +6,8 @@ mod ids;
 
 use arrow_array::{Array, ArrowPrimitiveType, PrimitiveArray};
 pub use days::{days, moments};
-pub use details::{identities, orders, values};
+pub use details::{identities, orders, place_identity, values};
+pub(crate) use details::{order, own_identity, value};
 pub(crate) use ids::whole_number;
 pub use ids::{IdColumn, id_text};
 use sparse_index_core::InvalidAmount;

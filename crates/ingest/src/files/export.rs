@@ -11,11 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::InputFile;
-use crate::{
-    ByRole, Error, Mapping, Role, Settings,
-    mapping::ItemPath,
-    read::{Form, ItemRules},
-};
+use crate::{Error, Mapping, Settings, read::Form};
 
 const SUMMARY: &str = "manifest-summary.json";
 const FILE_LIST: &str = "manifest-files.json";
@@ -98,20 +94,9 @@ impl Export {
         mapping: Mapping,
         settings: &Settings,
     ) -> Result<Vec<InputFile>, Error> {
-        let path = |names: Vec<&str>| match names[..] {
-            [] => Ok(None),
-            [only] => ItemPath::try_from(only.to_owned()).map(Some),
-            _ => Err("a DynamoDB export takes one path for each column option".to_owned()),
-        };
-        let mut details = Vec::new();
-        for role in ByRole::new(settings.properties().len(), drop).roles().skip(Role::NEEDED.len())
-        {
-            details
-                .extend(path(settings.columns(role)).map_err(Error::Options)?.map(|it| (role, it)));
-        }
-        let rules = Arc::new(ItemRules { mapping, details });
+        let mapping = Arc::new(mapping.with_details_of(settings).map_err(Error::Options)?);
         let with_form = |(file, count)| InputFile {
-            form: Some(Form::Item { rules: rules.clone(), count }),
+            form: Some(Form::Item { mapping: mapping.clone(), count }),
             ..file
         };
         Ok(self.files.into_iter().map(with_form).collect())

@@ -19,7 +19,6 @@ pub use excluded::Excluded;
 pub use export::Export;
 pub(crate) use find::is_bookkeeping;
 pub use find::{find_local, select_remote};
-use jiff::Timestamp;
 use sparse_index_core::hive;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -68,17 +67,21 @@ impl InputFile {
         InputFile { name: url.into(), bytes, source: Source::Remote(object), form: None }
     }
 
-    /// A local file of `bytes` bytes with a journal's batches, end to end. Events that reached the
-    /// source before `arrived_from` are passed over.
-    pub fn journal(path: PathBuf, bytes: u64, arrived_from: Option<Timestamp>) -> InputFile {
-        let form = Some(Form::Event { arrived_from });
-        InputFile { name: "the journal".into(), bytes, source: Source::Local(Arc::new(path)), form }
+    /// A local file of `bytes` bytes with a journal's batches, end to end.
+    pub fn journal(path: PathBuf, bytes: u64) -> InputFile {
+        let (source, form) = (Source::Local(Arc::new(path)), Some(Form::Streamed));
+        InputFile { name: "the journal".into(), bytes, source, form }
     }
 
     /// A generation's file of waiting events.
     pub fn waiting(name: String, content: Bytes) -> InputFile {
         let file = InputFile::remote(name, content.len() as u64, Arc::new(content));
-        InputFile { form: Some(Form::Event { arrived_from: None }), ..file }
+        InputFile { form: Some(Form::Waiting), ..file }
+    }
+
+    /// Whether it is such a file.
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.form, Some(Form::Waiting))
     }
 
     /// Its size.
@@ -89,7 +92,7 @@ impl InputFile {
     /// Two files that share one have the same rows in the same places, whatever their names. Events
     /// that an index stored itself have none. A file with a tag is read only if it `has_a_likeness`.
     pub fn checksums(&self, has_a_likeness: bool) -> Result<Vec<u128>, Error> {
-        if let Some(Form::Event { .. }) = self.form {
+        if let Some(Form::Streamed | Form::Waiting) = self.form {
             return Ok(Vec::new());
         }
         let checksum = |content: &mut dyn Read| {

@@ -1,5 +1,6 @@
 //! Reads events from the items of a DynamoDB table, in the JSON of its streams and exports.
 
+mod details;
 mod path;
 mod scalar;
 mod settings;
@@ -9,10 +10,15 @@ mod tests;
 use std::str::FromStr;
 
 use serde_json::Value;
-use sparse_index_core::{DEFAULT_TENANT, limits::MAX_NAME_BYTES, raw::RawEvent};
+use sparse_index_core::{
+    DEFAULT_TENANT,
+    limits::MAX_NAME_BYTES,
+    raw::{RawDetails, RawEvent},
+};
 
-pub(crate) use self::path::ItemPath;
 use self::{
+    details::DetailPaths,
+    path::ItemPath,
     scalar::{Flaw, Scalar},
     settings::{Attribute, Condition, Settings},
 };
@@ -30,7 +36,7 @@ use crate::{
 ///     "PK": {"S": "ADV#123"}, "user_id": {"N": "7"},
 ///     "event_name": {"S": "Lead"}, "event_time": {"S": "2026-06-30"},
 /// });
-/// assert_eq!(mapping.read(&item)?.map(|event| event.tenant).as_deref(), Some("123"));
+/// assert_eq!(mapping.read(&item, None)?.map(|event| event.tenant).as_deref(), Some("123"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -42,6 +48,7 @@ pub struct Mapping {
     time: Field,
     time_format: Option<String>,
     conditions: Vec<Condition>,
+    details: DetailPaths,
 }
 
 /// Why some JSON is not a [`Mapping`].
@@ -73,16 +80,9 @@ impl InvalidItem {
 }
 
 impl Mapping {
-    /// The item's event, with no time of arrival, or `None` if the item is of another kind.
-    pub fn read(&self, item: &Value) -> Result<Option<RawEvent>, InvalidItem> {
-        Ok(self.read_timed(item)?.map(|(event, _)| event))
-    }
-
-    /// Like [`Mapping::read`], with the event's exact time.
-    pub(crate) fn read_timed(
-        &self,
-        item: &Value,
-    ) -> Result<Option<(RawEvent, Moment)>, InvalidItem> {
+    /// The item's event, with no time of arrival, or `None` if the item is of another kind. `key` is
+    /// what a stream's record says its key is.
+    pub fn read(&self, item: &Value, key: Option<&Value>) -> Result<Option<RawEvent>, InvalidItem> {
         if !self.conditions.iter().all(|condition| condition.holds(item)) {
             return Ok(None);
         }
@@ -98,7 +98,27 @@ impl Mapping {
             return Err(absent.clone());
         }
         let (tenant, user, name, time) = (tenant?, user?, name?, time?);
-        Ok(Some((RawEvent { tenant, user, name, time: time.into(), arrived: None }, time)))
+        let details =
+            Some(RawDetails { micros: time.remainder(), ..self.details.read(item, key)? });
+        Ok(Some(RawEvent { tenant, user, name, time: time.into(), arrived: None, details }))
+    }
+
+    /// Like [`Mapping::read`]. An exported item may have changed since an index last saw it.
+    pub(crate) fn read_exported(&self, item: &Value) -> Result<Option<RawEvent>, InvalidItem> {
+        let mut event = self.read(item, None)?;
+        let details = event.iter_mut().filter_map(|event| event.details.as_mut());
+        details.for_each(|details| details.id = details.id.moving(details.id.is_some()));
+        Ok(event)
+    }
+
+    /// The options by which an index keeps all that this reads of an event.
+    pub fn details(&self) -> crate::Settings {
+        self.details.as_settings()
+    }
+
+    /// It reads just the details that these options name.
+    pub(crate) fn with_details_of(self, settings: &crate::Settings) -> Result<Mapping, String> {
+        Ok(Mapping { details: self.details.with(settings)?, ..self })
     }
 
     /// Where a part is looked for, for people to read. `None` if there are no tenants.
@@ -112,8 +132,11 @@ impl FromStr for Mapping {
     type Err = InvalidMapping;
 
     fn from_str(json: &str) -> Result<Mapping, InvalidMapping> {
-        let Settings { tenant, no_tenant, user, event, time, time_format, conditions } =
+        let settings =
             serde_json::from_str(json).map_err(|error| InvalidMapping(error.to_string()))?;
+        let details = DetailPaths::new(&settings);
+        let Settings { tenant, no_tenant, user, event, time, time_format, conditions, .. } =
+            settings;
         if no_tenant && tenant.is_some() {
             return Err(InvalidMapping("give tenant or noTenant, not both".to_owned()));
         }
@@ -124,6 +147,7 @@ impl FromStr for Mapping {
             time: Field::new(Role::Time, time),
             time_format,
             conditions,
+            details,
         })
     }
 }

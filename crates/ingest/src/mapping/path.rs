@@ -8,7 +8,7 @@ use serde_json::Value;
 /// Leads to one value of an item.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) struct ItemPath {
+pub(super) struct ItemPath {
     text: String,
     attribute: String,
     steps: Vec<Step>,

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 use sparse_index_core::limits::MAX_NAME_BYTES;
 
-use crate::time::InvalidTime;
+use crate::{cells, time::InvalidTime};
 
 /// DynamoDB's numbers are under 10^126.
 const MAX_WHOLE_DIGITS: i64 = 126;
@@ -30,6 +30,8 @@ pub(super) enum Flaw {
     NoPrefix(String),
     #[error(transparent)]
     NotATime(#[from] InvalidTime),
+    #[error(transparent)]
+    NotADetail(#[from] cells::Flaw),
 }
 
 pub(super) struct Scalar<'a> {

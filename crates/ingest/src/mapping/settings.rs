@@ -1,5 +1,7 @@
 //! A mapping as the CDK stack writes it.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -17,6 +19,11 @@ pub(super) struct Settings {
     pub time_format: Option<String>,
     #[serde(rename = "where")]
     pub conditions: Vec<Condition>,
+    pub value: Option<ItemPath>,
+    pub order: Option<ItemPath>,
+    pub id: Option<ItemPath>,
+    pub properties: BTreeMap<String, ItemPath>,
+    pub keys: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -14,7 +14,7 @@ fn read(mapping: Value, changes: Value) -> Result<Option<RawEvent>, String> {
     });
     item.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     let mapping: Mapping = mapping.to_string().parse().unwrap();
-    mapping.read(&item).map_err(|error| error.to_string())
+    mapping.read(&item, None).map_err(|error| error.to_string())
 }
 
 fn user(value: Value) -> Result<String, String> {
@@ -45,7 +45,7 @@ fn the_first_usual_name_is_the_default_and_a_tenant_is_optional() {
     assert_eq!(tenant(json!({}), json!({"advertiser_id": {"N": "5"}})), "5");
     assert_eq!(tenant(json!({"noTenant": true}), json!({})), "default");
 
-    let error = "{}".parse::<Mapping>().unwrap().read(&json!({})).unwrap_err();
+    let error = "{}".parse::<Mapping>().unwrap().read(&json!({}), None).unwrap_err();
     assert_eq!(error.to_string(), "its tenant (advertiser_id or tenant_id or tenant) is missing");
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, builder::StringViewBuilder};
 use arrow_cast::{cast, display::array_value_to_string};
 use arrow_schema::{ArrowError, DataType};
+use sparse_index_core::Identity;
 
 use crate::{BadRow, ByRole, Error, Role, Rules, Skipped, cells::IdColumn, columns::Names, quote};
 
@@ -17,6 +18,8 @@ pub struct Batch<'a> {
     pub(crate) file: Arc<str>,
     pub(crate) names: Arc<Names>,
     pub(crate) numbers: RowNumbers,
+    /// Those of rows that have no id of their own. Empty for a plain file.
+    pub(crate) identities: Vec<Identity>,
     /// Rows that could not even be split into cells, and so are not in `columns`.
     pub(crate) unreadable: Vec<BadRow>,
     /// Other rows that the reader has left out.
@@ -129,6 +132,7 @@ impl<'a> TextBatch<'a> {
             file: self.file,
             names,
             numbers: RowNumbers::Each(self.numbers),
+            identities: Vec::new(),
             unreadable: self.unreadable,
             skipped: Skipped::default(),
         }

@@ -21,7 +21,7 @@ use std::{
 };
 
 pub use batch::Batch;
-pub(crate) use records::{Form, ItemRules};
+pub(crate) use records::Form;
 use serde_json::Value;
 use sparse_index_core::lock;
 pub use survey::Findings;

@@ -1,38 +1,32 @@
 //! Files whose form is known, so that no column is looked for: an export's items, and the events
 //! of a journal or of `waiting/`.
 
-use std::{iter, sync::Arc};
+use std::{
+    iter,
+    sync::{Arc, LazyLock},
+};
 
 use arrow_array::{ArrayRef, Date32Array, StringViewArray, TimestampMicrosecondArray};
-use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
-use sparse_index_core::raw::RawEvent;
+use sparse_index_core::raw::{RawDetails, RawEvent};
 
 use super::{
     Batch, Chunk, Chunks, Reader,
     batch::RowNumbers,
     text::{Piece, Text},
 };
-use crate::{
-    BadRow, ByRole, Error, InvalidItem, Mapping, Role, Skipped, columns::Names, mapping::ItemPath,
-    time::Moment,
-};
+use crate::{BadRow, ByRole, Error, InvalidItem, Mapping, Role, Skipped, columns::Names};
 
 /// What each line of a file is.
 #[derive(Clone)]
 pub(crate) enum Form {
     /// An item in DynamoDB's JSON, of which the export's manifest promises `count`.
-    Item { rules: Arc<ItemRules>, count: u64 },
-    /// A [`RawEvent`]. One that reached the source before `arrived_from` is passed over.
-    Event { arrived_from: Option<Timestamp> },
-}
-
-/// Where an export's items have their events.
-pub(crate) struct ItemRules {
-    pub mapping: Mapping,
-    /// Those of the roles that the mapping does not have.
-    pub details: Vec<(Role, ItemPath)>,
+    Item { mapping: Arc<Mapping>, count: u64 },
+    /// A [`RawEvent`] of a journal.
+    Streamed,
+    /// One of a generation's `waiting/`.
+    Waiting,
 }
 
 #[derive(Deserialize)]
@@ -41,15 +35,8 @@ struct Exported {
     item: Value,
 }
 
-struct Event {
-    raw: RawEvent,
-    /// Only an item has it.
-    moment: Option<Moment>,
-    details: Vec<(Role, String)>,
-}
-
 enum Record {
-    Event(Event),
+    Event(RawEvent),
     Other,
     Invalid(InvalidItem),
 }
@@ -60,8 +47,8 @@ pub(super) fn open<'a>(reader: &'a Reader, form: Form, mut text: Text) -> Chunks
         (_, Role::Value | Role::Order | Role::Id | Role::Property(_)) => {
             settings.columns(role).concat()
         }
-        (Form::Item { rules, .. }, _) => rules.mapping.place(role).unwrap_or_default(),
-        (Form::Event { .. }, _) => {
+        (Form::Item { mapping, .. }, _) => mapping.place(role).unwrap_or_default(),
+        (Form::Streamed | Form::Waiting, _) => {
             ["tenant", "user_id", "event_name", "event_time"][role.position()].to_owned()
         }
     }));
@@ -95,27 +82,14 @@ fn lines(piece: &Piece) -> impl Iterator<Item = (u64, &[u8])> {
 
 impl Form {
     fn read(&self, line: &[u8]) -> serde_json::Result<Record> {
-        Ok(match self {
-            Form::Item { rules, .. } => rules.read(&serde_json::from_slice::<Exported>(line)?.item),
-            Form::Event { arrived_from } => match serde_json::from_slice::<RawEvent>(line)? {
-                raw if raw.arrived_before(*arrived_from) => Record::Other,
-                raw => Record::Event(Event { raw, moment: None, details: Default::default() }),
-            },
-        })
-    }
-}
-
-impl ItemRules {
-    fn read(&self, item: &Value) -> Record {
-        match self.mapping.read_timed(item) {
-            Ok(Some((raw, moment))) => {
-                let details =
-                    self.details.iter().map(|(role, path)| (*role, path.text(item))).collect();
-                Record::Event(Event { raw, moment: Some(moment), details })
-            }
+        let Form::Item { mapping, .. } = self else {
+            return serde_json::from_slice(line).map(Record::Event);
+        };
+        Ok(match mapping.read_exported(&serde_json::from_slice::<Exported>(line)?.item) {
+            Ok(Some(event)) => Record::Event(event),
             Ok(None) => Record::Other,
             Err(invalid) => Record::Invalid(invalid),
-        }
+        })
     }
 }
 
@@ -148,27 +122,39 @@ fn decode<'a>(
     }
     let (columns, numbers) = (columns(&events, reader), RowNumbers::Each(numbers));
     let (file, rules) = (piece.file, &reader.rules_for_stored);
-    Ok(Batch { columns, rules, file, names, numbers, unreadable, skipped })
+    let identities = events.iter().map(|it| details(it).id).collect();
+    Ok(Batch { columns, rules, file, names, numbers, identities, unreadable, skipped })
 }
 
-fn columns(events: &[Event], reader: &Reader) -> ByRole<ArrayRef> {
-    let (calendar, zone) = (&reader.rules.times.calendar, &reader.rules.times.zone);
-    let texts = |part: &dyn Fn(&Event) -> &str| -> ArrayRef {
-        Arc::new(StringViewArray::from_iter_values(events.iter().map(part)))
+fn details(event: &RawEvent) -> &RawDetails {
+    static NONE: LazyLock<RawDetails> = LazyLock::new(RawDetails::default);
+    event.details.as_ref().unwrap_or(&NONE)
+}
+
+fn columns(events: &[RawEvent], reader: &Reader) -> ByRole<ArrayRef> {
+    let (calendar, properties) = (&reader.rules.times.calendar, reader.rules.settings.properties());
+    let texts = |part: &dyn Fn(&RawEvent) -> Option<&String>| -> ArrayRef {
+        let texts = events.iter().map(|it| part(it).map_or("", String::as_str));
+        Arc::new(StringViewArray::from_iter_values(texts))
     };
-    let times: ArrayRef = if !reader.orders_events || events.iter().any(|it| it.moment.is_none()) {
-        Arc::new(Date32Array::from_iter_values(events.iter().map(|it| calendar.day(it.raw.time).0)))
+    let times: ArrayRef = if !reader.orders_events || events.iter().any(|it| it.details.is_none()) {
+        Arc::new(Date32Array::from_iter_values(events.iter().map(|it| calendar.day(it.time).0)))
     } else {
-        let micros = events.iter().map(|it| Some(it.moment?.micros(zone)));
-        Arc::new(TimestampMicrosecondArray::from_iter(micros).with_timezone_utc())
+        let micros = events.iter().map(|it| calendar.moment(it.time, details(it).micros));
+        Arc::new(TimestampMicrosecondArray::from_iter_values(micros).with_timezone_utc())
     };
-    ByRole::new(reader.rules.settings.properties().len(), |role| match role {
-        Role::Tenant => texts(&|it| &it.raw.tenant),
-        Role::User => texts(&|it| &it.raw.user),
-        Role::Event => texts(&|it| &it.raw.name),
+    ByRole::new(properties.len(), |role| match role {
+        Role::Tenant => texts(&|it| Some(&it.tenant)),
+        Role::User => texts(&|it| Some(&it.user)),
+        Role::Event => texts(&|it| Some(&it.name)),
         Role::Time => times.clone(),
-        _ => texts(&|it| {
-            it.details.iter().find(|(own, _)| *own == role).map_or("", |(_, text)| text)
-        }),
+        Role::Value if reader.rules.wanted.of_role(role) != 0 => {
+            texts(&|it| details(it).value.as_ref())
+        }
+        Role::Order if reader.rules.wanted.of_role(role) != 0 => {
+            texts(&|it| details(it).order.as_ref())
+        }
+        Role::Property(at) => texts(&|it| details(it).properties.get(properties[usize::from(at)])),
+        _ => texts(&|_| None),
     })
 }

@@ -1,12 +1,11 @@
 //! An event's time to the microsecond, which orders a path. An [`EventTime`] is its coarse form.
 
 use jiff::{
-    SignedDuration,
     civil::{Date, DateTime},
     fmt::strtime,
     tz::TimeZone,
 };
-use sparse_index_core::{Day, EventTime};
+use sparse_index_core::{Day, EventTime, on_clock};
 
 use super::{InvalidTime, spelling};
 
@@ -75,14 +74,20 @@ impl Moment {
 
     /// Microseconds since the epoch, where a time with no offset is on the clock of `zone`.
     pub fn micros(self, zone: &TimeZone) -> i64 {
-        let on_clock = match self {
-            Moment::Instant(micros) => return micros,
-            Moment::Clock(micros) => micros,
-            Moment::Date(Day(day)) => i64::from(day).saturating_mul(MICROS_PER_DAY),
-        };
-        let time = EPOCH.saturating_add(SignedDuration::from_micros(on_clock));
-        // Placeholders such as 9999-12-31 lie just past the range of a `Timestamp`.
-        zone.to_timestamp(time).map_or(on_clock, |instant| instant.as_microsecond())
+        match self {
+            Moment::Instant(micros) => micros,
+            Moment::Clock(micros) => on_clock(micros, zone),
+            Moment::Date(Day(day)) => on_clock(i64::from(day).saturating_mul(MICROS_PER_DAY), zone),
+        }
+    }
+
+    /// What its [`EventTime`] leaves out, in microseconds.
+    pub fn remainder(self) -> u64 {
+        match self {
+            Moment::Instant(micros) => micros.rem_euclid(MICROS).unsigned_abs(),
+            Moment::Clock(micros) => micros.rem_euclid(MICROS_PER_DAY).unsigned_abs(),
+            Moment::Date(_) => 0,
+        }
     }
 
     /// `2026-06-30`, or `2026-06-30T14:30:00.123Z` with or without its fraction and its `Z`. Most

@@ -34,6 +34,13 @@ pub struct Ingested {
     pub rejected: usize,
     /// The first 1,000 of those.
     pub rejections: Vec<Rejection>,
+    /// How many were of erased users, and so are kept nowhere.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub erased: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// A line that was set aside.
@@ -55,7 +62,7 @@ pub(super) async fn handle(
     let lines = read_body(&parts, body, MAX_INGEST_BYTES).await?;
     let ingest = api.ingest.as_ref().ok_or(QueryError::NotBuilt(
         "this server takes no events; start it with `serve --live`, or, for a deployed index, \
-         write them to its source table"
+         write them to its source"
             .to_owned(),
     ))?;
     Ok(json(StatusCode::OK, &ingest.ingest(lines).await?))

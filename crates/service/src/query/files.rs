@@ -37,8 +37,8 @@ type Decoded = Vec<(BlockKey, std::result::Result<Arc<Block>, String>)>;
 
 pub(super) struct Files {
     generations: Arc<dyn Generations>,
-    cache: ByteCache<BlockKey, Arc<Block>>,
-    max_request_bytes: u64,
+    cache: Arc<ByteCache<BlockKey, Arc<Block>>>,
+    pub max_request_bytes: u64,
     large: Arc<Semaphore>,
 }
 
@@ -48,7 +48,7 @@ impl Files {
         let bytes = Layer::blocks_share(cache_bytes);
         Files {
             generations,
-            cache: byte_cache(bytes),
+            cache: byte_cache(bytes).into(),
             max_request_bytes: bytes.max(MIN_REQUEST_BYTES),
             large: Semaphore::new(LARGE_AT_ONCE).into(),
         }
@@ -56,7 +56,11 @@ impl Files {
 
     /// Makes the cache one of a reader that has only so many bytes.
     pub fn shrink_cache(&mut self, cache_bytes: u64) {
-        self.cache = byte_cache(Layer::blocks_share(cache_bytes));
+        self.cache = byte_cache(Layer::blocks_share(cache_bytes)).into();
+    }
+
+    pub fn cache(&self) -> Arc<ByteCache<BlockKey, Arc<Block>>> {
+        self.cache.clone()
     }
 
     /// Adds the blocks of as many of the first `requests` as fit in memory, in one round of reads.
@@ -64,7 +68,8 @@ impl Files {
         let mut blocks = std::mem::take(&mut snapshot.blocks);
         let (mut missing, mut seen, mut bytes) = (Vec::new(), HashSet::default(), 0);
         // One that fails here fails alike when it is answered.
-        for mut wanted in requests.iter().filter_map(|request| snapshot.blocks_for(request).ok()) {
+        for request in requests {
+            let Ok(mut wanted) = snapshot.blocks_for(request) else { continue };
             wanted.blocks.retain(|block| !seen.contains(&block.key));
             let more = memory_bytes(&wanted.blocks);
             match bytes + more + wanted.working_bytes <= self.max_request_bytes {
@@ -74,7 +79,8 @@ impl Files {
             }
             for block in wanted.blocks {
                 seen.insert(block.key);
-                match self.cache.get(&block.key) {
+                let streamed = || snapshot.streamed_block(request.tenant(), &block.key);
+                match self.cache.get(&block.key).or_else(streamed) {
                     Some(cached) => _ = blocks.read.insert(block.key, Ok(cached)),
                     None => missing.push(block),
                 }
@@ -83,19 +89,26 @@ impl Files {
         if memory_bytes(&missing) > LARGE_BYTES {
             blocks.held = Some(Box::new(self.large.clone().acquire_owned().await));
         }
-        missing.sort_unstable_by_key(|block| (block.file, block.place.offset));
-        let reads = Vec::from_iter(ranges(&missing).map(|range| self.read(range)));
-        let mut reads = stream::iter(reads).buffer_unordered(RANGES_AT_ONCE);
-        while let Some(decoded) = reads.next().await {
-            for (key, block) in decoded? {
-                block.iter().for_each(|block| self.cache.insert(key, block.clone()));
-                blocks.read.insert(key, block);
-            }
-        }
-        drop(reads);
+        blocks.read.extend(self.fetch(missing).await?);
         blocks.max_bytes = self.max_request_bytes;
         snapshot.blocks = blocks;
         Ok(())
+    }
+
+    /// Reads distinct blocks, in one round, and caches them.
+    pub async fn fetch(&self, mut blocks: Vec<WantedBlock<'_>>) -> Result<Decoded> {
+        blocks.sort_unstable_by_key(|block| (block.file, block.place.offset));
+        let near = ranges(&blocks, |block| (block.file, block.place.range()));
+        let reads = Vec::from_iter(near.map(|blocks| self.read(blocks)));
+        let (mut reads, mut all) =
+            (stream::iter(reads).buffer_unordered(RANGES_AT_ONCE), Vec::new());
+        while let Some(decoded) = reads.next().await {
+            for (key, block) in decoded? {
+                block.iter().for_each(|block| self.cache.insert(key, block.clone()));
+                all.push((key, block));
+            }
+        }
+        Ok(all)
     }
 
     /// Reads some neighbouring blocks as one range.
@@ -145,14 +158,18 @@ fn span(blocks: &[WantedBlock<'_>]) -> Range<u64> {
     blocks[0].place.offset..blocks[blocks.len() - 1].place.range().end
 }
 
-/// Groups sorted blocks into those that are read together.
-fn ranges<'b, 'a>(mut rest: &'b [WantedBlock<'a>]) -> impl Iterator<Item = &'b [WantedBlock<'a>]> {
+/// Groups sorted pieces of files into those that are read together.
+pub(super) fn ranges<'p, P, F: PartialEq>(
+    mut rest: &'p [P],
+    place: impl Fn(&'p P) -> (F, Range<u64>),
+) -> impl Iterator<Item = &'p [P]> {
     std::iter::from_fn(move || {
-        let first = rest.first()?;
+        let (file, first) = place(rest.first()?);
         let near = rest.array_windows().take_while(|[before, next]| {
-            next.file == first.file
-                && next.place.offset <= before.place.range().end + MAX_GAP_BYTES
-                && next.place.range().end - first.place.offset <= MAX_RANGE_BYTES
+            let (next_file, next) = place(next);
+            next_file == file
+                && next.start <= place(before).1.end + MAX_GAP_BYTES
+                && next.end - first.start <= MAX_RANGE_BYTES
         });
         rest.split_off(..1 + near.count())
     })

@@ -13,7 +13,7 @@ use sparse_index_store::{self as store, Tables, control::Slot};
 const CACHED_PAGES: usize = 64;
 
 /// Reads such a list, and caches its pages.
-pub struct TenantList {
+pub(super) struct TenantList {
     slot: Arc<Slot>,
     layer: Layer,
     family: &'static str,

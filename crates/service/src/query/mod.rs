@@ -1,14 +1,15 @@
 //! Brings what a request needs from the active table into memory.
 
 mod active;
+mod all_tenants;
 mod batch;
 mod files;
 mod list;
 mod live;
+mod patch;
 mod reader;
 mod view;
 
 pub use batch::Batch;
-pub use list::TenantList;
 pub use reader::{Reader, ReaderOptions};
 pub use view::View;

@@ -6,11 +6,9 @@ use std::sync::{
 use jiff::SignedDuration;
 use sparse_index_core::{
     GenerationId, StoreError,
-    layers::{Part, plan},
+    layers::Part,
     page::TenantSummary,
-    query::{
-        QueryError, Request, Response, Snapshot, limits::MAX_TENANTS_PER_PAGE, require_generation,
-    },
+    query::{QueryError, Request, Snapshot, require_generation},
 };
 use sparse_index_store::{
     self as store, Clock, Control, Deltas, Generations, Tables,
@@ -19,7 +17,12 @@ use sparse_index_store::{
 };
 use tokio::sync::Mutex;
 
-use super::{View, active::Active, files::Files, live::LiveView};
+use super::{
+    View,
+    active::{Active, Logs},
+    files::Files,
+    live::{LiveView, Sources},
+};
 use crate::Status;
 
 /// How often a read may take so long that its epoch could have closed meanwhile.
@@ -36,11 +39,13 @@ pub struct ReaderOptions {
 
 /// Follows the active generation and reads from it. Each call sees one whole generation.
 pub struct Reader {
+    generations: Arc<dyn Generations>,
     tables: Arc<dyn Tables>,
     control: Arc<dyn Control>,
-    files: Files,
-    clock: Arc<dyn Clock>,
+    pub(super) files: Files,
+    pub(super) clock: Arc<dyn Clock>,
     options: ReaderOptions,
+    logs: Logs<'static>,
     deltas: Option<Arc<dyn Deltas>>,
     current: Mutex<Option<Active>>,
     fetched: Arc<AtomicU64>,
@@ -58,7 +63,9 @@ impl Reader {
         Reader {
             tables,
             control,
-            files: Files::new(generations, options.cache_bytes),
+            files: Files::new(generations.clone(), options.cache_bytes),
+            generations,
+            logs: Logs::Read,
             clock,
             options,
             deltas: None,
@@ -72,6 +79,12 @@ impl Reader {
         self.options.cache_bytes /= 1 + u64::from(deltas.is_some());
         self.files.shrink_cache(self.options.cache_bytes);
         Reader { deltas, ..self }
+    }
+
+    /// For a process that is the only writer, and calls [`Reader::tell`] before it acknowledges a
+    /// batch. No request then waits for new events to be worked in.
+    pub fn told(self) -> Reader {
+        Reader { logs: Logs::Told, ..self }
     }
 
     /// The active generation, as of at most the pointer's time to live ago.
@@ -93,41 +106,18 @@ impl Reader {
         self.read(&[], requests, requests.iter().find_map(|it| it.generation.as_deref())).await
     }
 
-    /// Hands `each` the answer for every tenant in order, without streamed events. It stays on one
-    /// generation even if another becomes active meanwhile.
-    pub async fn answer_all<E: From<QueryError>>(
-        &self,
-        request: &Request,
-        mut each: impl FnMut(&Response<'_>) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let (view, mut after) = (self.view().await?, None);
-        let parts =
-            Vec::from_iter(plan(request, &view.slot().summary)?.all_parts().chain([Part::BASE]));
-        loop {
-            let listed = view.tenants().after(after.as_deref(), MAX_TENANTS_PER_PAGE).await?;
-            let of_tenant =
-                |it: TenantSummary| Request { tenant: Some(it.tenant), ..request.clone() };
-            let requests = Vec::from_iter(listed.into_iter().map(of_tenant));
-            let Some(last) = requests.last() else { return Ok(()) };
-            after = last.tenant.clone();
-            let wanted =
-                requests.iter().flat_map(|it| parts.iter().map(|&part| (it.tenant(), part)));
-            let mut snapshot =
-                view.snapshot(&Vec::from_iter(wanted)).await.map_err(QueryError::from)?;
-            for (at, request) in requests.iter().enumerate() {
-                match snapshot.answer(request) {
-                    Err(QueryError::TooMuchMemory(_)) => {}
-                    answered => {
-                        each(&answered?)?;
-                        continue;
-                    }
-                }
-                snapshot.blocks = Default::default();
-                let rest = Vec::from_iter(&requests[at..]);
-                self.files.add_to(&mut snapshot, &rest).await.map_err(QueryError::from)?;
-                each(&snapshot.answer(request)?)?;
-            }
+    /// Says that a batch has been applied. A reader that [is told](Reader::told) sees it only now.
+    pub async fn tell(&self) -> store::Result<()> {
+        let active = match self.consult_control(&mut *self.current.lock().await).await {
+            Ok(active) => active,
+            Err(QueryError::Store(error)) => return Err(error),
+            Err(_) => return Ok(()),
+        };
+        if let Some(live) = active.live_view() {
+            let today = active.today(&*self.clock);
+            live.warm(Sources { view: &active.view, files: &self.files, today }).await;
         }
+        Ok(())
     }
 
     /// Up to `limit` tenants after `after`, of `only` those given or else of all.
@@ -143,11 +133,10 @@ impl Reader {
             let view = active.view.clone();
             require_generation(expected, &view.slot().summary)?;
             let listed = match only {
-                None => view.tenants().after(after, limit).await,
+                None => view.tenants_after(after, limit).await,
                 Some(only) => describe_each(&view, only, after, limit).await,
             };
-            if !(matches!(listed, Err(QueryError::Damaged(_))) && self.move_on(&mut active).await?)
-            {
+            if !(listed.is_err() && self.move_on(&mut active).await?) {
                 return Ok((view.slot().generation().clone(), listed?));
             }
         }
@@ -174,37 +163,25 @@ impl Reader {
         let mut active = self.active_expecting(expected).await?;
         let mut slow_reads = 0;
         while slow_reads < SLOW_READS {
-            let mut wanted = Vec::with_capacity(tenants.len() + requests.len());
-            wanted.extend(tenants.iter().map(|&tenant| (tenant, Part::BASE)));
-            let (mut live, mut of_other_layers) = (Vec::new(), Vec::new());
-            for &request in requests {
-                // One that has no plan fails alone, when it is answered.
-                let Ok(plan) = plan(request, &active.view.slot().summary) else { continue };
-                let tenant = request.tenant();
-                wanted.push((tenant, Part::BASE));
-                wanted.extend(plan.all_parts().map(|part| (tenant, part)));
-                of_other_layers.extend(plan.all_parts().next().map(|_| request));
-                if self.deltas.is_some() && request.live && plan.layer.takes_new_events() {
-                    live.push(tenant);
+            let read = async {
+                let sources = (&self.files, &*self.clock);
+                let mut snapshot = active.snapshot((tenants, requests), self.logs, sources).await?;
+                let is_current = snapshot.live.is_empty() || active.is_current(&*self.clock);
+                if snapshot.parts.keys().any(|(_, part)| *part != Part::BASE) {
+                    self.files.add_to(&mut snapshot, requests).await?;
                 }
-            }
-            live.sort_unstable();
-            live.dedup();
-            let mut snapshot = active.view.snapshot(&wanted).await?;
-            snapshot.has_stream = self.deltas.is_some();
-            // A file that was pruned may show as any failure, since this may not list the bucket.
-            let read = match of_other_layers.is_empty() {
-                true => Ok(()),
-                false => self.files.add_to(&mut snapshot, &of_other_layers).await,
+                store::Result::Ok((snapshot, is_current))
             };
-            let has_failed = read.is_err()
-                || snapshot.parts.values().any(Result::is_err)
-                || snapshot.blocks.read.values().any(Result::is_err);
-            if has_failed && self.move_on(&mut active).await? {
+            let read = read.await;
+            // A file that was pruned may show as any failure, since this may not list the bucket.
+            let is_whole = read.as_ref().is_ok_and(|(snapshot, _)| {
+                snapshot.parts.values().all(Result::is_ok)
+                    && snapshot.blocks.read.values().all(Result::is_ok)
+            });
+            if !is_whole && self.move_on(&mut active).await? {
                 continue;
             }
-            read?;
-            if live.is_empty() || active.add_live(&mut snapshot, &live, &*self.clock).await? {
+            if let (snapshot, true) = read? {
                 return Ok(snapshot);
             }
             slow_reads += 1;
@@ -213,7 +190,7 @@ impl Reader {
         Err(StoreError::new("read the delta table", "each read took over a minute").into())
     }
 
-    async fn active(&self) -> Result<Active, QueryError> {
+    pub(super) async fn active(&self) -> Result<Active, QueryError> {
         let mut current = self.current.lock().await;
         let now = self.clock.now();
         if let Some(active) = &mut *current {
@@ -256,7 +233,8 @@ impl Reader {
             Some(kept) => (kept.view, kept.live.and_then(Result::ok)),
             None => {
                 let slot = state.active.ok_or(QueryError::NoIndex)?;
-                let mut view = View::new(slot, self.tables.clone(), self.options.cache_bytes);
+                let view = View::new(slot, self.tables.clone(), self.options.cache_bytes);
+                let mut view = view.with_patch(self.generations.clone());
                 view.fetched = self.fetched.clone();
                 (Arc::new(view), None)
             }
@@ -274,11 +252,11 @@ impl Reader {
         kept: Option<Arc<LiveView>>,
     ) -> Result<Arc<LiveView>, NotLive> {
         let epoch = liveness.ok_or(NotLive::Replaying)?.epoch_for(slot, self.clock.now())?;
-        if let Some(kept) = kept.filter(|kept| kept.items.epoch == *epoch) {
+        if let Some(kept) = kept.filter(|kept| kept.epoch == *epoch) {
             return Ok(kept);
         }
         let zone = slot.summary.zone().map_err(|error| NotLive::Untrusted(error.to_string()))?;
-        let items = EpochItems { deltas: deltas.clone(), epoch: epoch.clone() };
+        let items = EpochItems::new(deltas.clone(), epoch.clone());
         Ok(Arc::new(LiveView::new(items, zone, self.options.cache_bytes)))
     }
 }
@@ -296,7 +274,7 @@ async fn describe_each(
     let mut tenants = Vec::new();
     for tenant in later {
         if tenants.len() < limit {
-            tenants.extend(view.tenants().describe(&view.slot().summary.spell(tenant)).await?);
+            tenants.extend(view.describe(&view.slot().summary.spell(tenant)).await?);
         }
     }
     Ok(tenants)

@@ -1,22 +1,27 @@
 use std::{
     borrow::Cow,
+    collections::BTreeMap,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
     },
 };
 
+use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
+use futures::future::try_join;
 use sparse_index_core::{
+    DEFAULT_TENANT,
     layers::{Layer, Loaded, Part},
     limits::MAX_NAME_BYTES,
     manifest::{Summary, Totals},
-    page::{Page, PageKey},
+    page::{Page, PageKey, TenantSummary},
+    patch::Piece,
     query::{Damage, QueryError, Snapshot},
 };
-use sparse_index_store::{self as store, Tables, control::Slot};
+use sparse_index_store::{self as store, Generations, Tables, control::Slot};
 
-use super::TenantList;
+use super::{list::TenantList, patch::PatchFile};
 use crate::cache::{ByteCache, byte_cache};
 
 /// Reads one load of one generation, and caches what it read.
@@ -28,6 +33,7 @@ pub struct View {
     summary: Arc<Summary>,
     tables: Arc<dyn Tables>,
     layers: Vec<LoadedLayer>,
+    patch: Option<PatchFile>,
     pub(super) fetched: Arc<AtomicU64>,
 }
 
@@ -42,7 +48,7 @@ struct LoadedLayer {
 type Wanted<'a> = (&'a LoadedLayer, Cow<'a, str>, Part);
 
 impl View {
-    /// Reads `slot`, keeping up to `cache_bytes` in memory.
+    /// Reads the table of `slot`, keeping up to `cache_bytes` in memory.
     pub fn new(slot: Slot, tables: Arc<dyn Tables>, cache_bytes: u64) -> View {
         let (summary, slot) = (Arc::new(slot.summary.clone()), Arc::new(slot));
         let layers = Layer::ALL.into_iter().map(|layer| LoadedLayer {
@@ -50,7 +56,23 @@ impl View {
             tenants: TenantList::new(slot.clone(), layer, layer.list_family(), tables.clone()),
             cache: byte_cache(layer.cache_share(&summary, cache_bytes)),
         });
-        View { layers: layers.collect(), summary, slot, tables, fetched: Arc::default() }
+        View {
+            layers: layers.collect(),
+            summary,
+            slot,
+            tables,
+            patch: None,
+            fetched: Arc::default(),
+        }
+    }
+
+    /// Lays the generation's patch, if it has one, over the table.
+    pub(super) fn with_patch(self, generations: Arc<dyn Generations>) -> View {
+        View { patch: PatchFile::of(&self.summary, generations), ..self }
+    }
+
+    pub(super) fn summary(&self) -> &Arc<Summary> {
+        &self.summary
     }
 
     /// What is being read.
@@ -58,9 +80,43 @@ impl View {
         &self.slot
     }
 
-    /// Its tenants: those of its first layer, which has every [`Part::BASE`].
-    pub fn tenants(&self) -> &TenantList {
-        &self.layers[0].tenants
+    /// Up to `limit` of its tenants in order, starting after `after`. They are those of its first
+    /// layer, which has every [`Part::BASE`].
+    pub async fn tenants_after(
+        &self,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<TenantSummary>, QueryError> {
+        let list = &self.layers[0].tenants;
+        let Some(patch) = &self.patch else { return list.after(after, limit).await };
+        let patched = patch.tenants().await?.iter().map(|it| &it.summary);
+        let patched = patched.filter(|it| Some(it.tenant.as_str()) > after);
+        let emptied = patched.clone().filter(|it| it.users == 0).count();
+        let (mut all, limit_before) = (BTreeMap::new(), limit.saturating_add(emptied));
+        for tenant in list
+            .after(after, limit_before)
+            .await?
+            .into_iter()
+            .chain(patched.take(limit_before).cloned())
+        {
+            all.insert(tenant.tenant.clone(), tenant);
+        }
+        Ok(all.into_values().filter(|it| it.users > 0).take(limit).collect())
+    }
+
+    /// Whether its only tenant is the one of `--no-tenant`.
+    pub async fn has_no_tenants(&self) -> Result<bool, QueryError> {
+        Ok(self.summary.totals.tenants == 1 && self.describe(DEFAULT_TENANT).await?.is_some())
+    }
+
+    /// One of its tenants.
+    pub async fn describe(&self, tenant: &str) -> Result<Option<TenantSummary>, QueryError> {
+        if let Some(patch) = &self.patch
+            && let Some(patched) = patch.find(tenant).await?
+        {
+            return Ok(Some(patched.summary.clone()).filter(|it| it.users > 0));
+        }
+        self.layers[0].tenants.describe(tenant).await
     }
 
     /// Brings parts of tenants into memory. Those that are not cached cost one batched read
@@ -84,13 +140,19 @@ impl View {
         }
         self.fetched.fetch_add(uncached.len() as u64, Ordering::Relaxed);
         let (tenants, uncached): (Vec<_>, Vec<_>) = uncached.into_iter().unzip();
-        let read = self.read(&uncached).await?;
-        for ((tenant, (layer, stored, part)), pages) in tenants.into_iter().zip(uncached).zip(read)
-        {
-            let fetched = match pages {
+        let (read, mut pieces) = try_join(self.read(&uncached), self.read_patch(&uncached)).await?;
+        let each = tenants.into_iter().zip(uncached).zip(read).enumerate();
+        for (at, ((tenant, (layer, stored, part)), pages)) in each {
+            let mut fetched = match pages {
                 Err(Damage::Missing(_)) if layer.tenants.lacks(&stored).await? => Ok(None),
                 pages => pages.and_then(|pages| Ok(Some(layer.layer.open(&pages)?))),
             };
+            if let (Ok(loaded), Some((patch, (piece, bytes)))) =
+                (&mut fetched, self.patch.as_ref().zip(pieces.remove(&at)))
+            {
+                let patched = layer.layer.patch(loaded.take(), piece, &bytes);
+                *loaded = patched.map_err(|cause| patch.damaged(cause))?;
+            }
             if let Ok(loaded) = &fetched {
                 layer.cache.insert(cache_key(tenant, part).into_owned(), loaded.clone());
             }
@@ -124,6 +186,27 @@ impl View {
             break;
         }
         Ok(totals)
+    }
+
+    /// What the patch has of each part, by its position.
+    async fn read_patch(
+        &self,
+        wanted: &[Wanted<'_>],
+    ) -> store::Result<HashMap<usize, (Piece, Bytes)>> {
+        let (Some(patch), mut pieces) = (&self.patch, Vec::new()) else {
+            return Ok(HashMap::default());
+        };
+        for (at, (layer, tenant, _)) in wanted.iter().enumerate() {
+            pieces.extend(
+                patch.find(tenant).await?.and_then(|it| Some((at, it.piece(layer.layer)?))),
+            );
+        }
+        Ok(patch
+            .pieces(pieces)
+            .await?
+            .into_iter()
+            .map(|(at, piece, it)| (at, (piece, it)))
+            .collect())
     }
 
     /// The pages of each part. A first page that is unreadable is left for opening to report.

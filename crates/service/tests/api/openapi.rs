@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use bytes::Bytes;
 use serde_json::{Value, json};
 use sparse_index_build::Options;
+use sparse_index_core::erased::Erasure;
 use sparse_index_core::{
     manifest::{Folded, Origin},
     query::QueryError,
@@ -107,7 +108,7 @@ struct RejectsItsLine;
 impl Ingest for RejectsItsLine {
     async fn ingest(&self, line: Bytes) -> Result<Ingested, QueryError> {
         let rejection = Rejection { line: 1, reason: format!("{line:?} is no event") };
-        Ok(Ingested { accepted: 0, rejected: 1, rejections: vec![rejection] })
+        Ok(Ingested { accepted: 0, rejected: 1, rejections: vec![rejection], erased: 1 })
     }
 }
 
@@ -119,7 +120,10 @@ async fn live_replies() -> Vec<(String, Reply)> {
     let mut replies = Vec::new();
     for is_live in [true, false] {
         run.catch_up().await.unwrap();
-        run.retire(|_| !is_live).await.unwrap();
+        let mut state = run.store.control.read().await.unwrap();
+        state.live.as_mut().unwrap().serving.take_if(|_| !is_live);
+        state.revision += 1;
+        run.store.control.replace(&state).await.unwrap();
         let ingest = Arc::new(RejectsItsLine);
         let server = Server::taking(Some(ingest), &run.store, Scope::Everything, usize::MAX);
         let count = server.get("/v1/count?tenant=a&days=7").await;
@@ -140,8 +144,10 @@ async fn timelines() -> (Server, Vec<Value>) {
     let settings = json!({"property": ["country"], "value-column": ["price"]});
     let options = Options { rows: serde_json::from_value(settings).unwrap(), ..Options::default() };
     let build = Build::of_file(generation_id(1_400), rows.replace("  ", ""), &options);
-    let again =
+    let mut again =
         Build::of_file(generation_id(1_401), rows.replace("  ", "") + "\n", &build.options());
+    let (at, home) = (again.id().started(), again.id().clone());
+    again.manifest.summary.erasure = Some(Erasure { number: 1, at, home });
     let index = Index { memory: Memory::default(), build };
     index.activate(&index.build).await;
     index.activate(&again).await;

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use futures::TryFutureExt;
 use jiff::SignedDuration;
+use sparse_index_core::GenerationId;
 use sparse_index_store::Result;
 use sparse_index_update::activation::{Next, Report, RequestError, Run};
 
@@ -21,13 +23,14 @@ const MAX_HAND_ONS: usize = 60;
 /// As for any asynchronous invocation.
 const RETRIES: usize = 2;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Command {
     Load,
     Swap,
     Rollback,
-    /// Of the newest generation.
-    Activate,
+    Resume,
+    /// By default, of the newest generation.
+    Activate(Option<GenerationId>),
 }
 
 /// Runs `command`, then each run that is handed on to.
@@ -75,6 +78,7 @@ async fn run_once(world: &Arc<World>, command: Command) -> Option<Next> {
     let limit = world.dice.pick(&[SCANT, enough, enough, enough, LONGEST_RUN]);
     let deadline = Some(clock.now() + limit);
     let run = Run { store, clock, owner: process.to_string(), deadline, max_shrink_percent: 100 };
+    world.state().ledger.has_resumed |= matches!(command, Command::Resume);
     world.note(format_args!("{process} starts: {command:?}"));
     let report = process.invoke(limit, obey(&run, command)).await.ok()?;
     world.note(format_args!("{process} ends: {report:?}"));
@@ -86,7 +90,8 @@ async fn obey(run: &Run, command: Command) -> Result<Report> {
         Command::Load => return run.load().await,
         Command::Swap => return run.swap().await,
         Command::Rollback => run.request_rollback().await,
-        Command::Activate => run.request(None, false).await,
+        Command::Resume => return run.resume().and_then(|_| run.swap()).await,
+        Command::Activate(generation) => run.request(generation, false).await,
     };
     match request {
         Err(RequestError::Store(error)) => Err(error),

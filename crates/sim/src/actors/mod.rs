@@ -1,6 +1,7 @@
 //! Everything that acts: first through the story under faults, then in calm until all has settled.
 
 mod activation;
+mod builders;
 mod expiry;
 mod readers;
 mod shard;
@@ -11,8 +12,10 @@ use self::{activation::Command, readers::Readers, shard::Shard};
 use sparse_index_store::Control;
 
 use crate::{
-    Promise, Seen, plant,
-    story::{Episode, Opening},
+    Promise, Seen,
+    dice::hours,
+    oracle,
+    story::{Episode, Opening, RETENTION},
     world::{Weather, World},
 };
 
@@ -21,17 +24,15 @@ const SHARDS: usize = 3;
 pub async fn play(world: &Arc<World>) {
     let readers = Readers::new(world);
     let (story, dice) = (&world.story, &world.dice);
-    for edition in &story.editions {
-        let (world, build) = (world.clone(), plant::in_build(world, edition.build.clone()));
-        world.clone().spawn_at(build.id().started(), async move {
-            world.memory.add(&build);
-            // A notification comes at least once.
-            for _ in 0..world.dice.pick(&[1, 1, 2]) {
-                world.spawn(activation::invoke(world.clone(), Command::Load));
-            }
-        });
+    for (number, edition) in story.editions.iter().enumerate() {
+        world.spawn_at(edition.build.id().started(), builders::build(world.clone(), number));
     }
-    let mut has_operator = false;
+    if story.plot.erases {
+        let episode = dice.pick(&story.episodes);
+        let time = dice.pick(&[episode.during_burst(dice), episode.during_aftermath(dice)]);
+        world.spawn_at(time, builders::erase(world.clone()));
+    }
+    let mut has_operator = story.plot.erases;
     for episode in &story.episodes {
         has_operator |= schedule(world, &readers, episode);
     }
@@ -63,6 +64,9 @@ fn schedule(world: &Arc<World>, readers: &Arc<Readers>, episode: &Episode) -> bo
     for time in [early(), late(), late()] {
         invoke_at(time, Command::Swap);
     }
+    if world.story.plot.folds {
+        world.spawn_at(dice.pick(&[early(), late(), late()]), builders::fold(world.clone()));
+    }
     world.spawn_at(dice.pick(&[episode.start, early()]), expiry::sweep(world.clone()));
 
     let (is_rollback, is_meddling) = (episode.opening == Opening::Rollback, dice.chance(0.15));
@@ -72,7 +76,7 @@ fn schedule(world: &Arc<World>, readers: &Arc<Readers>, episode: &Episode) -> bo
     if is_meddling {
         invoke_at(
             dice.pick(&[early(), late()]),
-            dice.pick(&[Command::Rollback, Command::Activate]),
+            dice.pick(&[Command::Rollback, Command::Resume, Command::Activate(None)]),
         );
     }
     is_rollback || is_meddling
@@ -83,9 +87,9 @@ fn schedule(world: &Arc<World>, readers: &Arc<Readers>, episode: &Episode) -> bo
 async fn settle(world: Arc<World>, readers: Arc<Readers>, has_operator: bool) {
     activation::reconcile(&world).await;
     let active = world.memory.read().await.unwrap().active;
-    let newest = world.story.editions.last().map(|edition| edition.build.id());
-    if !has_operator && active.as_ref().map(|slot| slot.generation()) != newest {
-        world.violate(Promise::Progress, format!("{newest:?} is not active: {active:?}"));
+    let edition = active.as_ref().map(|slot| world.state().generations[slot.generation()].1);
+    if !has_operator && edition != Some(world.story.editions.len() - 1) {
+        world.violate(Promise::Progress, format!("the last build is not active: {active:?}"));
     }
 
     let given_up = world.state().ledger.unacknowledged();
@@ -99,9 +103,17 @@ async fn settle(world: Arc<World>, readers: Arc<Readers>, has_operator: bool) {
 
     if active.is_none() || world.dice.chance(0.3) {
         let requested = world.time.now();
-        activation::invoke(world.clone(), Command::Activate).await;
+        let again = active.map(|slot| slot.generation().clone());
+        activation::invoke(world.clone(), Command::Activate(again)).await;
         activation::reconcile(&world).await;
         world.state().ledger.reactivated = requested;
         readers.audit().await;
+    }
+
+    if world.state().ledger.erased.is_some() {
+        activation::reconcile(&world).await;
+        world.time.sleep(RETENTION + hours(1)).await;
+        expiry::remove(&world, 1.0);
+        oracle::search_for_erased(&world);
     }
 }

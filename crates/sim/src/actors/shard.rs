@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use jiff::SignedDuration;
-use sparse_index_update::stream::{Stream, StreamOptions};
+use sparse_index_core::raw::RawEvent;
+use sparse_index_update::stream::{Applied, Interrupted, Stream, StreamOptions, Verdict};
 
 use super::Readers;
 use crate::{
@@ -87,12 +88,15 @@ impl Shard {
     /// How many records were acknowledged.
     async fn invoke(&mut self, batch: &[usize]) -> usize {
         let world = &self.world;
-        let event =
-            |&number: &usize| plant::in_event(world, world.story.records[number].to_event());
+        let event = |&number: &usize| {
+            let mut event = world.story.events[number].clone();
+            event.details.take_if(|_| Some(world.time.now()) < world.story.upgraded());
+            plant::in_event(world, event)
+        };
         let events: Vec<_> = batch.iter().map(event).collect();
         let (process, stream) = self.environment.get_or_insert_with(|| cold_start(world));
         world.note(format_args!("{process} is given {events:?}"));
-        let outcome = process.invoke(TIME_LIMIT, stream.ingest(&events)).await;
+        let outcome = process.invoke(TIME_LIMIT, handle(stream, events)).await;
         world.note(format_args!("{process} ends: {outcome:?}"));
         self.environment.take_if(|_| matches!(outcome, Err(Cut::Killed)));
         match outcome {
@@ -106,6 +110,15 @@ impl Shard {
             Err(_) => 0,
         }
     }
+}
+
+/// What the function does with a batch.
+async fn handle(stream: &Stream, events: Vec<RawEvent>) -> Result<Applied, Interrupted> {
+    let verdicts = stream.gate.judge(&events).await;
+    let verdicts = verdicts.map_err(|error| Interrupted { first: 0, cause: error.into() })?;
+    let taken = events.into_iter().enumerate().filter(|&(at, _)| verdicts[at] != Verdict::Erased);
+    let (positions, events): (Vec<_>, Vec<_>) = taken.unzip();
+    stream.ingest(&events).await.map_err(|it| Interrupted { first: positions[it.first], ..it })
 }
 
 /// The bloom filter is forgetful and trusted early, so that it is often wrong.

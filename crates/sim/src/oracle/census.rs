@@ -21,15 +21,10 @@ pub struct User {
 impl User {
     pub(super) fn add(&mut self, name: usize, age: usize, counts: Counts) {
         match counts {
-            _ if age >= HORIZON_DAYS => {}
             Counts::Must => self.certain[name] = Some(self.certain[name].unwrap_or(age).min(age)),
             Counts::May => self.possible.push((name, age)),
             Counts::MustNot => {}
         }
-    }
-
-    pub fn is_uncertain(&self) -> bool {
-        self.possible.iter().any(|&(name, age)| self.certain[name].is_none_or(|last| age < last))
     }
 
     fn candidates(&self) -> Vec<Sets> {

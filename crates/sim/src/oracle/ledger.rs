@@ -1,4 +1,4 @@
-//! What the stream function has been given, and what it has acknowledged.
+//! What the stream function has been given, what it has acknowledged, and what operators did.
 
 use jiff::Timestamp;
 
@@ -10,6 +10,12 @@ pub struct Ledger {
     pub reactivated: Timestamp,
     /// The faults are over, and swap has had all the time that it needs.
     pub has_settled: bool,
+    /// When the erasure took effect.
+    pub erased: Option<Timestamp>,
+    /// The last activation was a rollback.
+    pub is_held: bool,
+    /// An operator has asked for scheduled builds to go on.
+    pub has_resumed: bool,
 }
 
 #[derive(Clone, Copy)]

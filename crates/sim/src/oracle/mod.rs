@@ -1,24 +1,33 @@
 //! Judges each answer by the raw events. It shares no logic with the index.
 
 mod census;
+mod counts;
+mod events;
 mod ledger;
 mod liveness;
+mod traces;
 
 use std::fmt;
 
-use self::census::{Census, User};
+use self::{
+    census::{Census, User},
+    counts::Counts,
+};
 use jiff::Timestamp;
 pub use ledger::Ledger;
 use sparse_index_core::{
     Day,
-    query::{Request, Response},
+    layers::Layer,
+    manifest::Summary,
+    query::{Figures, Request, Response},
 };
-use sparse_index_store::{control::ControlState, live::CLOCK_MARGIN};
+use sparse_index_store::control::ControlState;
+pub use traces::search_for_erased;
 
 use crate::{
     Seen,
     process::SKEW,
-    story::{Edition, Input, TENANTS},
+    story::{Edition, HORIZON_DAYS, Input, TENANTS},
     world::World,
 };
 
@@ -34,6 +43,10 @@ pub enum Promise {
     HonestLiveness,
     /// Once the faults end, every batch is acknowledged and the newest build goes live.
     Progress,
+    /// After a rollback, no fold goes live by itself until an operator says so.
+    Hold,
+    /// Once all that expires is gone, no stored byte has an erased id.
+    NoTrace,
     /// Neither the product nor a store's own checks panic.
     NoPanic,
 }
@@ -55,7 +68,7 @@ impl fmt::Display for Violation {
     }
 }
 
-/// A response that has just been given, to a request for the sets of every window.
+/// A response that has just been given.
 pub struct Answer<'a> {
     pub world: &'a World,
     pub control: &'a ControlState,
@@ -64,24 +77,30 @@ pub struct Answer<'a> {
     pub response: &'a Response<'a>,
 }
 
-/// Whether an event counts in an answer.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Counts {
-    Must,
-    May,
-    MustNot,
+/// The generation that gave an answer, and the full build that it comes from.
+struct Basis<'a> {
+    summary: Summary,
+    edition: &'a Edition,
+}
+
+/// One of the story's records that may be in an answer.
+struct Candidate {
+    number: usize,
+    /// In days before the window's last.
+    age: usize,
+    counts: Counts,
 }
 
 impl Answer<'_> {
     pub fn judge(&self) {
         let Answer { world, response, .. } = *self;
         world.note(format_args!("the answer is {response:?}"));
-        let mut editions = world.story.editions.iter();
-        let edition = editions.find(|edition| edition.build.id() == response.generation).unwrap();
+        let (summary, edition) = world.state().generations[response.generation].clone();
+        let basis = &Basis { summary, edition: &world.story.editions[edition] };
         let promise = if response.live { Promise::ExactCounts } else { Promise::WholeGeneration };
         let verdicts = [
-            (promise, self.check_counts(edition)),
-            (Promise::HonestLiveness, self.check_liveness(edition)),
+            (promise, self.check_counts(basis)),
+            (Promise::HonestLiveness, self.check_liveness(basis)),
         ];
         for (promise, verdict) in verdicts {
             let Err(fault) = verdict else { continue };
@@ -90,84 +109,92 @@ impl Answer<'_> {
         }
     }
 
-    fn check_counts(&self, edition: &Edition) -> Result<(), String> {
-        let Answer { world, response, asked, .. } = *self;
-        let (through, as_of) = (response.results[0].through, edition.summary().as_of);
+    fn check_counts(&self, basis: &Basis<'_>) -> Result<(), String> {
+        let (&Answer { world, response, asked, .. }, edition) = (self, basis.edition);
+        let (through, as_of) = (self.through(), self.built_through(basis));
         let today = match response.live {
-            true => edition.day_at(asked - SKEW)..=edition.day_at(world.time.now() + SKEW),
+            true => {
+                edition.day_at(asked - SKEW)..=edition.day_at(world.time.now() + SKEW).max(as_of)
+            }
             false => as_of..=as_of,
         };
         if !today.contains(&through) {
             return Err(format!("its windows end on {through}, not {today:?}"));
         }
-        let mut users = Vec::<User>::new();
-        for (number, record) in world.story.records.iter().enumerate() {
-            let counts = match TENANTS[record.tenant] == response.tenant {
-                true => self.counts(edition, number),
-                false => Counts::MustNot,
-            };
-            let day = edition.inputs[number].0;
-            if counts == Counts::Must && day > through {
-                return Err(format!("its windows end on {through}, before an event of {day}"));
-            }
-            if counts != Counts::MustNot && day <= through {
-                users.resize_with(users.len().max(record.user + 1), User::default);
-                users[record.user].add(record.name, (through.0 - day.0) as usize, counts);
+        let mut candidates = Vec::new();
+        let records = world.story.records.iter().enumerate();
+        for (number, _) in records.filter(|(_, it)| TENANTS[it.tenant] == response.tenant) {
+            let (counts, day) = (self.counts(basis, number), edition.inputs[number].0);
+            match usize::try_from(through.0 - day.0) {
+                Ok(age) if age < HORIZON_DAYS && counts != Counts::MustNot => {
+                    candidates.push(Candidate { number, age, counts });
+                }
+                Err(_) if counts == Counts::Must => {
+                    return Err(format!("its windows end on {through}, before an event of {day}"));
+                }
+                _ => {}
             }
         }
-        self.count_coverage(edition, through, &users);
-        let census = Census::of(response);
+        self.count_coverage(basis, &candidates);
+        match &response.results[0].figures {
+            Figures::Sets { .. } => self.check_sets(&candidates),
+            Figures::Count(users) => self.check_viewed_twice(&candidates, users.users),
+            Figures::Funnel { steps } => self.check_viewed_twice(&candidates, steps[1].users.users),
+            _ => self.check_each_event(basis, &candidates),
+        }
+    }
+
+    fn check_sets(&self, candidates: &[Candidate]) -> Result<(), String> {
+        let mut users = Vec::<User>::new();
+        for &Candidate { number, age, counts } in candidates {
+            let record = &self.world.story.records[number];
+            users.resize_with(users.len().max(record.user + 1), User::default);
+            users[record.user].add(record.name, age, counts);
+        }
+        let census = Census::of(self.response);
         match census.clone().can_be(&users) {
             true => Ok(()),
             false => Err(format!("it has {census}, but the users are {users:?}")),
         }
     }
 
-    fn counts(&self, edition: &Edition, number: usize) -> Counts {
-        let ((day, input), summary) = (edition.inputs[number], edition.summary());
-        let (record, ledger) = (&self.world.story.records[number], &self.world.state().ledger);
-        let activated = summary.generation.started().max(ledger.reactivated);
-        // An event that came before its day waits for an activation on or after that day.
-        let if_due_by = |time: Timestamp| match day <= edition.day_at(time - SKEW) {
-            true => Counts::Must,
-            false => Counts::May,
-        };
-        let is_before_replay = |until: Timestamp| record.stamp < until - CLOCK_MARGIN;
-        match (input, ledger.acknowledged_before(number, self.asked)) {
-            (Input::Included, _) if day <= summary.as_of => Counts::Must,
-            _ if !self.response.live => Counts::MustNot,
-            (Input::Included, _) => if_due_by(activated),
-            (Input::Erased, _) if summary.complete_until.is_some_and(is_before_replay) => {
-                Counts::MustNot
-            }
-            (Input::Missing, Some(sent)) => if_due_by(activated.max(sent)),
-            // No stream will bring it, so an answer without it must not claim to be live.
-            (Input::Missing, _) if record.arrival < self.world.story.stream_enabled => {
-                if_due_by(activated)
-            }
-            _ if ledger.was_sent(number) => Counts::May,
-            _ => Counts::MustNot,
-        }
+    fn through(&self) -> Day {
+        self.response.results[0].through
     }
 
-    fn count_coverage(&self, edition: &Edition, through: Day, users: &[User]) {
+    /// The last day of the layer that answered.
+    fn built_through(&self, Basis { summary, .. }: &Basis<'_>) -> Day {
+        let timelines =
+            summary.timelines.as_ref().filter(|_| self.response.layer == Layer::Timelines);
+        timelines.map_or(summary.as_of, |timelines| timelines.as_of)
+    }
+
+    fn count_coverage(&self, Basis { summary, edition }: &Basis<'_>, candidates: &[Candidate]) {
         let Answer { world, response, control, .. } = *self;
-        if !response.live {
-            return world.saw(Seen::BatchAnswer);
-        }
         let is_active = control.active.iter().any(|slot| slot.generation() == response.generation);
         let inputs = || {
             let all = world.story.records.iter().zip(&edition.inputs);
             all.filter(|(record, _)| TENANTS[record.tenant] == response.tenant).map(|(_, it)| it.1)
         };
         let is_new = !response.unknown_tenant && inputs().all(|input| input != Input::Included);
+        let (live, layer) = (response.live, response.layer);
         for (seen, is_so) in [
-            (Seen::LiveAnswer, true),
-            (Seen::InFlightAnswer, users.iter().any(User::is_uncertain)),
-            (Seen::AfterMidnight, through > edition.day_at(response.generation.started())),
-            (Seen::ReplacedGeneration, !is_active),
-            (Seen::StreamOnlyTenant, is_new),
-            (Seen::Erased, inputs().any(|input| input == Input::Erased)),
+            (Seen::BatchAnswer, !live),
+            (Seen::Folded, !live && summary.origin.folded.is_some()),
+            (Seen::Repeats, layer == Layer::Repeats),
+            (Seen::Paths, layer == Layer::Paths),
+            (Seen::Erased, summary.erasure.is_some()),
+            (Seen::Bounded, !response.results[0].exact),
+            (Seen::LiveAnswer, live),
+            (Seen::LiveTimelines, live && layer == Layer::Timelines),
+            (Seen::InFlightAnswer, live && candidates.iter().any(|it| it.counts == Counts::May)),
+            (
+                Seen::AfterMidnight,
+                live && self.through() > edition.day_at(summary.generation.started()),
+            ),
+            (Seen::ReplacedGeneration, live && !is_active),
+            (Seen::StreamOnlyTenant, live && is_new),
+            (Seen::Dropped, live && inputs().any(|input| input == Input::Dropped)),
         ] {
             world.saw_times(seen, is_so.into());
         }

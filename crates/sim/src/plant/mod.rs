@@ -8,7 +8,10 @@ use std::{
     sync::Mutex,
 };
 
-use sparse_index_core::{GenerationId, raw::RawEvent};
+use sparse_index_core::{
+    GenerationId, IdKind, Identity,
+    raw::{RawDetails, RawEvent},
+};
 use sparse_index_store::control::ControlState;
 use sparse_index_testkit::Build;
 pub use storage::Planted;
@@ -48,6 +51,20 @@ pub enum Plant {
     FollowPointer,
     /// A checkpoint removes the entries before it.
     TrimLog,
+    /// An entry of a shared log is written without a condition.
+    OverwriteEntry,
+    /// An event gets a new identity at each delivery.
+    ForgetIdentity,
+    /// An event that an earlier release read is taken to have no properties.
+    InventDetails,
+    /// A fold misses some batches.
+    SkipBatches,
+    /// Nothing holds folds back after a rollback.
+    IgnoreHold,
+    /// Writers do not look at the list of erased users.
+    IgnoreErasure,
+    /// No generation is ever removed.
+    KeepOldGenerations,
 }
 
 /// A run's plant.
@@ -79,5 +96,13 @@ pub fn in_build(world: &World, mut build: Build) -> Build {
 /// The event that a writer is given.
 pub fn in_event(world: &World, mut event: RawEvent) -> RawEvent {
     event.arrived.take_if(|_| world.has_plant(Plant::IgnoreArrival));
+    if let Some(details) = event.details.as_mut().filter(|_| world.has_plant(Plant::ForgetIdentity))
+    {
+        details.id = Identity::new(IdKind::Place, world.dice.seed());
+    }
+    if world.has_plant(Plant::InventDetails) {
+        let properties = [("record".to_owned(), String::new())].into();
+        event.details.get_or_insert(RawDetails { properties, ..RawDetails::default() });
+    }
     event
 }

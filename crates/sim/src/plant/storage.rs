@@ -68,6 +68,15 @@ impl Control for Planted {
                     live.serving.take_if(|epoch| closed.contains(&epoch.generation));
                 }
             }
+            (Plant::IgnoreHold, _) => state.held = false,
+            (Plant::IgnoreErasure, Role::Stream) => {
+                state.erasure = None;
+                state
+                    .live
+                    .iter_mut()
+                    .flat_map(|live| &mut live.serving)
+                    .for_each(|it| it.erasure = None);
+            }
             (Plant::FollowPointer, Role::Query) => {
                 let pointer = self.process.published().await?;
                 let pointers = &mut *planting.pointers.lock().unwrap();
@@ -100,10 +109,10 @@ impl Journal for Planted {
             *self.early_control.lock().unwrap() = Some(early);
         }
         if self.plant == Some(Plant::JournalDays) {
-            let mut events = raw::from_lines(key, &content).unwrap();
+            let mut events = raw::read(key, &content).unwrap();
             let calendar = Calendar::new(TimeZone::UTC);
             events.iter_mut().for_each(|it| it.time = EventTime::Date(calendar.day(it.time)));
-            content = raw::to_lines(&events).unwrap().into();
+            content = raw::to_batch(&events).unwrap().into();
         }
         self.process.append(key, content).await
     }
@@ -111,6 +120,9 @@ impl Journal for Planted {
     async fn list(&self, after: &str, limit: usize) -> Result<Vec<String>> {
         match self.plant {
             Some(Plant::SkipReplay) => Ok(Vec::new()),
+            Some(Plant::SkipBatches) if self.process.role == Role::Builder => {
+                Ok(self.process.list(after, limit).await?.into_iter().step_by(2).collect())
+            }
             _ => self.process.list(after, limit).await,
         }
     }
@@ -158,6 +170,9 @@ impl Deltas for Planted {
                 if let lost @ Commit::Lost { .. } = self.process.commit(states, expires).await? {
                     return Ok(lost);
                 }
+            }
+            Some(Plant::OverwriteEntry) if is_of(Family::Rows, &first.partition) => {
+                table.content().items.remove(first);
             }
             Some(Plant::TrimLog) if is_of(Family::Checkpoint, &first.partition) => {
                 let log = first.partition.replace(Family::Checkpoint.name(), Family::Delta.name());

@@ -1,5 +1,7 @@
 //! The control item and the pointer.
 
+use std::mem;
+
 use async_trait::async_trait;
 use sparse_index_store::{
     Control, Result,
@@ -7,7 +9,7 @@ use sparse_index_store::{
 };
 
 use crate::{
-    Seen,
+    Promise, Seen,
     process::{LONGEST_STALL, Process},
     world::World,
 };
@@ -53,9 +55,23 @@ fn observe(world: &World, before: &ControlState, after: &ControlState) {
     world.note(format_args!("the control state is {after:?}"));
     let is_serving =
         |state: &ControlState| state.live.as_ref().is_some_and(|it| it.serving.is_some());
-    if after.active != before.active {
-        let is_rollback = before.job.as_ref().is_some_and(|job| job.cause == Cause::Rollback);
+    if let Some((active, job)) = after.active.as_ref().zip(before.job.as_ref())
+        && after.active != before.active
+    {
+        let (is_rollback, is_erasure) =
+            (job.cause == Cause::Rollback, after.erasure != before.erasure);
         world.saw(if is_rollback { Seen::Rollback } else { Seen::Activation });
+        world.saw_times(Seen::Patch, active.summary.patch.is_some().into());
+        if is_erasure {
+            world.saw(Seen::Erasure);
+            world.state().ledger.erased.get_or_insert(world.time.now());
+            return;
+        }
+        let was_held = mem::replace(&mut world.state().ledger.is_held, is_rollback);
+        let is_unasked = job.cause == Cause::Arrival && active.summary.origin.scheduled;
+        if was_held && is_unasked && !world.state().ledger.has_resumed {
+            world.violate(Promise::Hold, format!("{} undoes a rollback", active.generation()));
+        }
     } else if is_serving(after) && !is_serving(before) {
         world.saw(Seen::CatchUp);
     }

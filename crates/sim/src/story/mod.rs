@@ -8,7 +8,9 @@ mod record;
 
 pub use edition::{Edition, Input};
 use jiff::{SignedDuration, Timestamp};
-pub use record::{NAMES, Record, TENANTS};
+pub use record::{NAMES, Record, TENANTS, user_id};
+use sparse_index_core::raw::RawEvent;
+use sparse_index_ingest::Settings;
 use sparse_index_store::{Source, StreamSource};
 use sparse_index_testkit::START;
 
@@ -18,6 +20,8 @@ pub const HORIZON_DAYS: usize = 5;
 /// The shortest that a stack may have.
 pub const RETENTION: SignedDuration = hours(48);
 pub const AFTERMATH: SignedDuration = minutes(5);
+/// The tenant and the user whom an operator erases.
+pub const ERASED: (usize, usize) = (0, 1);
 
 const SEEDS_PER_STORY: u64 = 10;
 const EPISODES: usize = 4;
@@ -29,27 +33,56 @@ pub struct Plot {
     number: u64,
     /// One tenant gets enough commits for checkpoints.
     pub is_busy: bool,
-    /// The later builds leave a user out.
-    pub erases_user: bool,
+    /// The input of the later builds lacks a user.
+    pub drops_user: bool,
     /// Each build draws its own time zone.
     pub changes_zone: bool,
     /// The stream was turned on after the first build's input ended.
     pub has_gap_before_stream: bool,
     /// Loader and swap learn of the stream only after the first burst.
     pub deploys_stream_late: bool,
+    /// The builds have timelines, in which a property tells each event from the others.
+    pub has_timelines: bool,
+    /// They have repeats and paths too.
+    pub has_extras: bool,
+    /// The lake and the stream know an event by the same id.
+    pub has_ids: bool,
+    /// Until the second build, the stack runs a release that has no timelines.
+    pub upgrades: bool,
+    /// Folds run.
+    pub folds: bool,
+    /// An operator erases a user.
+    pub erases: bool,
 }
 
 impl Plot {
     /// The plot of a seed's story.
     pub fn of(seed: u64) -> Plot {
         let number = seed / SEEDS_PER_STORY;
+        let has_timelines = number % 4 >= 2;
         Plot {
             number,
             is_busy: number % 13 == 5,
-            erases_user: number.is_multiple_of(2),
+            drops_user: number.is_multiple_of(2),
             changes_zone: number % 3 == 1,
             has_gap_before_stream: number % 7 == 3,
             deploys_stream_late: number % 5 == 2,
+            has_timelines,
+            has_extras: has_timelines && number % 11 < 5,
+            has_ids: has_timelines && number % 8 >= 4,
+            upgrades: has_timelines && number % 17 >= 14,
+            folds: number % 9 < 3,
+            erases: number % 19 % 6 == 1,
+        }
+    }
+
+    /// How the lake and the stream are read.
+    fn settings(self) -> Settings {
+        let column = |is_read: bool, name: &str| Vec::from_iter(is_read.then(|| name.to_owned()));
+        Settings {
+            property: column(self.has_timelines, "record"),
+            id_column: column(self.has_ids, "row_id"),
+            ..Settings::default()
         }
     }
 }
@@ -63,6 +96,8 @@ pub struct Story {
     pub episodes: Vec<Episode>,
     /// In order of arrival.
     pub records: Vec<Record>,
+    /// The same, as the stream reads them.
+    pub events: Vec<RawEvent>,
     pub editions: Vec<Edition>,
 }
 
@@ -97,7 +132,13 @@ impl Story {
         let builds = episodes.iter().filter(|episode| episode.opening == Opening::Build);
         let editions =
             builds.map(|build| Edition::new(plot, build.start, &records, dice)).collect();
-        Story { plot, pace, source, stream_enabled, episodes, records, editions }
+        let events = record::read(&records, &plot.settings());
+        Story { plot, pace, source, stream_enabled, episodes, records, events, editions }
+    }
+
+    /// When the present release takes over the stream, if an earlier one had it.
+    pub fn upgraded(&self) -> Option<Timestamp> {
+        self.plot.upgrades.then(|| self.episodes[1].start - minutes(1))
     }
 }
 

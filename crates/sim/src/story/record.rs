@@ -1,10 +1,12 @@
 //! The events. There are few users and names, so that writers collide and moves cancel out.
 
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
-use sparse_index_core::{Day, EventTime, raw::RawEvent};
+use serde_json::json;
+use sparse_index_core::{Day, EventTime, IdKind, Identity, raw::RawEvent};
+use sparse_index_ingest::{LineReader, Rules, Settings};
 use sparse_index_testkit::START;
 
-use super::{Episode, Opening};
+use super::{ERASED, Episode, Opening};
 use crate::dice::{Dice, hours, minutes};
 
 /// The last tenant and the last two names are first seen in the stream.
@@ -30,14 +32,19 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn to_event(&self) -> RawEvent {
-        RawEvent {
-            tenant: TENANTS[self.tenant].to_owned(),
-            user: self.user.to_string(),
-            name: NAMES[self.name].to_owned(),
-            time: self.time,
-            arrived: Some(self.stamp),
-        }
+    /// As the lake has it, and as the stream is given it.
+    pub fn to_line(&self, number: usize) -> String {
+        let time = match self.time {
+            EventTime::Date(day) => day.to_string(),
+            EventTime::Instant(second) => Timestamp::from_second(second).unwrap().to_string(),
+        };
+        let (tenant, user, name) =
+            (TENANTS[self.tenant], user_id((self.tenant, self.user)), NAMES[self.name]);
+        let line = json!({
+            "tenant": tenant, "user_id": user, "event": name, "timestamp": time,
+            "record": number.to_string(), "row_id": number,
+        });
+        format!("{line}\n")
     }
 
     pub fn day_in(&self, zone: &TimeZone) -> Day {
@@ -46,6 +53,21 @@ impl Record {
             EventTime::Instant(second) => day_of(Timestamp::from_second(second).unwrap(), zone),
         }
     }
+}
+
+/// Tenants share their users' ids, but for the one that is searched for once it is erased.
+pub fn user_id(tenant_and_user: (usize, usize)) -> String {
+    if tenant_and_user == ERASED { "forget-me".to_owned() } else { tenant_and_user.1.to_string() }
+}
+
+pub fn read(records: &[Record], settings: &Settings) -> Vec<RawEvent> {
+    let rules = Rules::of_stream(settings).unwrap();
+    let mut reader = LineReader::new(&rules);
+    let event = |(number, record): (usize, &Record)| {
+        let (line, place) = (record.to_line(number), Identity::new(IdKind::Place, number as u64));
+        RawEvent { arrived: Some(record.stamp), ..reader.read(line.as_bytes(), place).unwrap() }
+    };
+    records.iter().enumerate().map(event).collect()
 }
 
 pub fn day_of(time: Timestamp, zone: &TimeZone) -> Day {

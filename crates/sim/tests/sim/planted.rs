@@ -27,9 +27,13 @@ fn any(plot: Plot) -> bool {
     !plot.is_busy
 }
 
+fn sets_only(plot: Plot) -> bool {
+    any(plot) && !plot.has_timelines
+}
+
 #[test]
 fn the_bloom_filter_is_only_a_hint() {
-    assert_miscounts(Plant::TrustBloomFilter, any);
+    assert_miscounts(Plant::TrustBloomFilter, sets_only);
 }
 
 #[test]
@@ -44,7 +48,7 @@ fn an_activation_replays_the_journal() {
 
 #[test]
 fn states_and_their_delta_are_one_write() {
-    assert_miscounts(Plant::SplitCommit, any);
+    assert_miscounts(Plant::SplitCommit, sets_only);
 }
 
 #[test]
@@ -59,7 +63,7 @@ fn a_build_that_the_journal_does_not_reach_is_not_live() {
 
 #[test]
 fn a_streamed_event_waits_for_its_day() {
-    assert_miscounts(Plant::CountFutureEvents, any);
+    assert_miscounts(Plant::CountFutureEvents, sets_only);
 }
 
 #[test]
@@ -73,8 +77,8 @@ fn the_journal_keeps_raw_times() {
 }
 
 #[test]
-fn a_lagging_stream_does_not_bring_an_erased_user_back() {
-    assert_miscounts(Plant::IgnoreArrival, |plot| plot.erases_user);
+fn a_lagging_stream_does_not_bring_a_user_back_whom_the_lake_dropped() {
+    assert_miscounts(Plant::IgnoreArrival, |plot| plot.drops_user);
 }
 
 #[test]
@@ -89,7 +93,7 @@ fn a_replaced_epoch_takes_events_for_a_grace_period() {
 
 #[test]
 fn the_items_of_an_epoch_share_one_expiry() {
-    assert_miscounts(Plant::ExpireStatesEarly, any);
+    assert_miscounts(Plant::ExpireStatesEarly, sets_only);
 }
 
 #[test]
@@ -99,5 +103,42 @@ fn liveness_comes_from_the_control_item() {
 
 #[test]
 fn the_log_is_never_trimmed() {
-    assert_breaks(Promise::HonestLiveness, Plant::TrimLog, |plot| plot.is_busy);
+    assert_breaks(Promise::HonestLiveness, Plant::TrimLog, |plot| {
+        plot.is_busy && !plot.has_timelines
+    });
+}
+
+#[test]
+fn an_entry_of_a_shared_log_is_written_once() {
+    assert_miscounts(Plant::OverwriteEntry, |plot| plot.has_timelines);
+}
+
+#[test]
+fn an_event_keeps_its_identity_when_it_comes_again() {
+    assert_miscounts(Plant::ForgetIdentity, |plot| plot.has_timelines);
+}
+
+#[test]
+fn timelines_are_not_live_with_the_events_of_an_earlier_release() {
+    assert_miscounts(Plant::InventDetails, |plot| plot.upgrades);
+}
+
+#[test]
+fn a_fold_has_every_batch() {
+    assert_miscounts(Plant::SkipBatches, |plot| plot.folds);
+}
+
+#[test]
+fn a_fold_does_not_undo_a_rollback() {
+    assert_breaks(Promise::Hold, Plant::IgnoreHold, |plot| plot.folds);
+}
+
+#[test]
+fn the_stream_leaves_an_erased_user_out() {
+    assert_miscounts(Plant::IgnoreErasure, |plot| plot.erases);
+}
+
+#[test]
+fn the_generations_before_an_erasure_are_removed() {
+    assert_breaks(Promise::NoTrace, Plant::KeepOldGenerations, |plot| plot.erases);
 }

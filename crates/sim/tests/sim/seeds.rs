@@ -2,7 +2,7 @@ use sparse_index_sim::{Plant, Simulator};
 
 #[test]
 fn the_quick_seeds_meet_every_fault_and_break_no_promise() {
-    let coverage = Simulator::default().run_all(0..130).unwrap_or_else(|fault| panic!("{fault}"));
+    let coverage = Simulator::default().run_all(0..200).unwrap_or_else(|fault| panic!("{fault}"));
     println!("{coverage}");
     assert_eq!(coverage.missing(), [], "these never happened");
 }
@@ -21,7 +21,7 @@ fn a_failure_says_how_to_repeat_it() {
 fn a_seed_replays_step_for_step() {
     let mut warm = Simulator::default().tracing();
     let mut earlier = Vec::new();
-    for seed in [0, 1, 17, 50, 123] {
+    for seed in [0, 1, 17, 20, 50, 73, 123] {
         let (first, again) = (warm.run(seed), Simulator::default().tracing().run(seed));
         let difference = first.trace.iter().zip(&again.trace).find(|(first, again)| first != again);
         assert_eq!(difference, None, "seed {seed}");

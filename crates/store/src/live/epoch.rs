@@ -2,9 +2,9 @@
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use sparse_index_core::{Day, GenerationId, manifest::Summary};
+use sparse_index_core::{Day, GenerationId, erased::Erasure, manifest::Summary};
 
-use crate::control::Slot;
+use crate::control::{Slot, is_zero};
 
 /// How far the clocks of the source, the builder and the functions may be apart.
 pub const CLOCK_MARGIN: SignedDuration = SignedDuration::from_mins(5);
@@ -28,8 +28,14 @@ pub struct Epoch {
     pub generation: GenerationId,
     /// The [`Slot::load`] that it was opened for.
     pub load: u64,
-    /// The logs of each tenant.
+    /// If it keeps deltas: the logs of each tenant.
     pub lanes: u8,
+    /// If it keeps rows instead, as it does for timelines: the logs that all tenants share.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub logs: u8,
+    /// The users whose events it leaves out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erasure: Option<Erasure>,
     /// When it was opened.
     pub opened_at: Timestamp,
     /// The index's day at that time. Events that were waiting for it, or an earlier one, count.
@@ -174,9 +180,40 @@ pub enum NotLive {
     /// The journal or the delta is not what was written, or is past a limit.
     #[error("the streamed events cannot be trusted: {0}; build again, or activate again")]
     Untrusted(String),
+    /// The reader cannot hold what it takes.
+    #[error(
+        "the streamed events need more memory than the reader has; this passes with the next fold \
+         or build, and a stack's queryMemoryMb raises the limit"
+    )]
+    TooLarge,
+    /// Of all but plain counts.
+    #[error(
+        "only plain counts of windows that end today are live without timelines; build in full, \
+         without --sets-only"
+    )]
+    NoTimelines,
+    /// Of the same.
+    #[error(
+        "the timelines lack streamed events, which an earlier release read or which were read \
+         without a property, value or order that the index keeps; map those in the stream, and \
+         build in full with a later --complete-until"
+    )]
+    LacksDetails,
 }
 
 impl Liveness {
+    /// With no epoch yet.
+    pub fn new(source: String, coverage: Option<Coverage>) -> Liveness {
+        Liveness {
+            source,
+            coverage,
+            serving: None,
+            opening: None,
+            closing: Vec::new(),
+            failure: None,
+        }
+    }
+
     /// The epoch whose deltas complete `slot`.
     pub fn epoch_for(&self, slot: &Slot, now: Timestamp) -> Result<&Epoch, NotLive> {
         match self.serving.as_ref().filter(|epoch| epoch.is_for(slot)) {

@@ -5,9 +5,10 @@
 //! value    format (1 byte) | postcard | CRC-32 of both (4 bytes)
 //! ```
 
-use std::{fmt, sync::Arc};
+use std::{fmt, ops::Deref, slice, sync::Arc};
 
 use bytes::Bytes;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 use sparse_index_core::StoreError;
@@ -21,6 +22,7 @@ const MAX_INLINE_BYTES: usize = 24_000;
 const PART_BYTES: usize = 256 << 10;
 /// A put to a key of its own is lost only to throttling or to another put of the same value.
 const PUT_ATTEMPTS: usize = 4;
+const ITEMS_PER_READ: usize = 1_000;
 
 /// Why the delta table could not be used.
 #[derive(Debug, thiserror::Error)]
@@ -44,6 +46,10 @@ pub enum Family {
     Delta,
     /// The sum of a lane's entries before this position.
     Checkpoint,
+    /// The entries of a log that tenants share, at consecutive positions from 0.
+    Rows,
+    /// Hashes of properties' values, numbered as event names are.
+    Values,
 }
 
 impl Family {
@@ -54,6 +60,8 @@ impl Family {
             Family::User => "User",
             Family::Delta => "Delta",
             Family::Checkpoint => "Checkpoint",
+            Family::Rows => "Rows",
+            Family::Values => "Values",
         }
     }
 }
@@ -68,16 +76,42 @@ enum Value<'a> {
     },
 }
 
+/// Items whose keys begin alike, and that expire together.
+#[derive(Clone)]
+pub struct Items {
+    /// The table that they are in.
+    pub deltas: Arc<dyn Deltas>,
+    /// Begins their keys. It has no colon.
+    pub id: String,
+    /// When they may be removed.
+    pub expires_at: Option<Timestamp>,
+}
+
 /// The items of one epoch.
 #[derive(Clone)]
 pub struct EpochItems {
-    /// The table that they are in.
-    pub deltas: Arc<dyn Deltas>,
+    items: Items,
     /// Whose they are.
     pub epoch: Epoch,
 }
 
 impl EpochItems {
+    /// Those in this table.
+    pub fn new(deltas: Arc<dyn Deltas>, epoch: Epoch) -> EpochItems {
+        let items = Items { deltas, id: epoch.id.clone(), expires_at: epoch.expires_at };
+        EpochItems { items, epoch }
+    }
+}
+
+impl Deref for EpochItems {
+    type Target = Items;
+
+    fn deref(&self) -> &Items {
+        &self.items
+    }
+}
+
+impl Items {
     /// The key of a tenant's item. `member` is a user or a lane, where the family has them.
     pub fn key(
         &self,
@@ -86,7 +120,7 @@ impl EpochItems {
         member: impl fmt::Display,
         position: u64,
     ) -> ItemKey {
-        let (epoch, family, length) = (&self.epoch.id, family.name(), tenant.len());
+        let (epoch, family, length) = (&self.id, family.name(), tenant.len());
         ItemKey { partition: format!("{epoch}:{family}:{length}:{tenant}:{member}"), position }
     }
 
@@ -105,7 +139,7 @@ impl EpochItems {
         seal(&Value::Parts { sha256, count })
     }
 
-    /// Checks and unpacks what [`EpochItems::pack`] made.
+    /// Checks and unpacks what [`Items::pack`] made.
     pub async fn unpack<T: DeserializeOwned>(&self, value: &[u8]) -> Result<T, DeltaError> {
         let (sha256, count) = match unseal(value)? {
             Value::Inline(bytes) => return postcard::from_bytes(bytes).map_err(damaged),
@@ -119,9 +153,35 @@ impl EpochItems {
         postcard::from_bytes(&bytes).map_err(damaged)
     }
 
+    /// The items from `start` on that follow it without a gap, and whether they are all for now.
+    /// `length` says how many positions an item's content takes.
+    pub(super) async fn read_on<T: DeserializeOwned>(
+        &self,
+        start: &ItemKey,
+        length: impl Fn(&T) -> usize,
+    ) -> Result<(Vec<T>, bool), DeltaError> {
+        let page = self.deltas.read_from(start, ITEMS_PER_READ).await?;
+        let (mut read, mut next, is_at_end) =
+            (Vec::new(), start.position, page.len() < ITEMS_PER_READ);
+        for item in page {
+            // A read may pass a position just before it is written; the next read has it.
+            if item.key.position != next {
+                let is_lost =
+                    read.is_empty() && self.deltas.get(slice::from_ref(start)).await?.is_empty();
+                return if is_lost {
+                    Err(damaged("an earlier one is missing"))
+                } else {
+                    Ok((read, false))
+                };
+            }
+            next += length(read.push_mut(self.unpack(&item.value).await?)) as u64;
+        }
+        Ok((read, is_at_end))
+    }
+
     /// Makes all of the writes or none.
     pub async fn commit(&self, writes: Vec<Write>) -> Result<Commit, StoreError> {
-        self.deltas.commit(writes, self.epoch.expires_at).await
+        self.deltas.commit(writes, self.expires_at).await
     }
 
     /// Stores an item unless its key is taken, and gives the value that is there now.
@@ -141,7 +201,7 @@ impl EpochItems {
     }
 
     fn part_key(&self, sha256: &[u8; 32], position: u64) -> ItemKey {
-        ItemKey { partition: format!("{}:Part:{}", self.epoch.id, hex::encode(sha256)), position }
+        ItemKey { partition: format!("{}:Part:{}", self.id, hex::encode(sha256)), position }
     }
 }
 

@@ -1,22 +1,32 @@
-//! A tenant's event ids within one epoch.
+//! A tenant's ids for event names, or for values, which conditional writes hand out.
 
 use foldhash::HashMap;
 use sparse_index_core::EventId;
 
-use super::{DeltaError, EpochItems, Family, items::damaged};
+use super::{DeltaError, Family, Items};
 use crate::ItemKey;
-
-const ITEMS_PER_READ: usize = 1_000;
 
 /// Event names, each at the position of its id. They are only ever appended, so a copy that is out
 /// of date is incomplete but never wrong.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Names {
+    family: Family,
     list: Vec<String>,
     ids: HashMap<String, EventId>,
 }
 
+impl Default for Names {
+    fn default() -> Names {
+        Names::of(Family::EventMapping)
+    }
+}
+
 impl Names {
+    /// None yet of those in this family's items.
+    pub fn of(family: Family) -> Names {
+        Names { family, list: Vec::new(), ids: HashMap::default() }
+    }
+
     /// Each name, at the position of its id.
     pub fn list(&self) -> &[String] {
         &self.list
@@ -33,41 +43,30 @@ impl Names {
     }
 
     /// Reads the names that have been added since.
-    pub async fn catch_up(&mut self, items: &EpochItems, tenant: &str) -> Result<(), DeltaError> {
+    pub async fn catch_up(&mut self, items: &Items, tenant: &str) -> Result<(), DeltaError> {
         loop {
-            let page =
-                items.deltas.read_from(&self.next_key(items, tenant), ITEMS_PER_READ).await?;
-            let (known, mut is_at_end) = (self.list.len(), page.len() < ITEMS_PER_READ);
-            for item in page {
-                // A read may pass a position just before it is written; the next read has it.
-                if item.key.position != self.list.len() as u64 {
-                    is_at_end = false;
-                    break;
-                }
-                self.append(items.unpack(&item.value).await?);
-            }
+            let (lists, is_at_end) = items.read_on(&self.next_key(items, tenant), Vec::len).await?;
+            lists.into_iter().for_each(|names| self.append(names));
             if is_at_end {
                 return Ok(());
-            }
-            if self.list.len() == known
-                && items.deltas.get(&[self.next_key(items, tenant)]).await?.is_empty()
-            {
-                return Err(damaged("event names are missing"));
             }
         }
     }
 
-    /// Gives each of the distinct `wanted` an id. New names take the next free ids by a put that
-    /// fails if the first is taken, and then the loser learns the winner's names and tries again.
+    /// Gives each of the distinct `wanted` an id below `limit`, while there are any. New names take
+    /// the next free ids by a put that fails if the first is taken, and then the loser learns the
+    /// winner's names and tries again.
     pub async fn assign(
         &mut self,
-        items: &EpochItems,
+        items: &Items,
         tenant: &str,
         mut wanted: Vec<&str>,
+        limit: usize,
     ) -> Result<(), DeltaError> {
         loop {
             self.catch_up(items, tenant).await?;
             wanted.retain(|name| self.id(name).is_none());
+            wanted.truncate(limit.saturating_sub(self.list.len()));
             if wanted.is_empty() {
                 return Ok(());
             }
@@ -80,8 +79,8 @@ impl Names {
         }
     }
 
-    fn next_key(&self, items: &EpochItems, tenant: &str) -> ItemKey {
-        items.key(Family::EventMapping, tenant, "", self.list.len() as u64)
+    fn next_key(&self, items: &Items, tenant: &str) -> ItemKey {
+        items.key(self.family, tenant, "", self.list.len() as u64)
     }
 
     fn append(&mut self, names: Vec<String>) {

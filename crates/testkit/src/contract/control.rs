@@ -17,6 +17,9 @@ pub async fn control_state_reads_back(store: &Store, _: &Path) {
     let stage = Stage::Sealing { cursor: Some("{\"key\": \"広告主:30\"}".to_owned()) };
     let reason = "a \"quoted\"\nreason".to_owned();
     let state = ControlState {
+        erasure: None,
+        erased_at: None,
+        must_sweep: false,
         unknown_field: None,
         live: None,
         revision: 1,

@@ -71,6 +71,7 @@ impl Lake {
             let rows = (0..batch.num_rows()).map(|row| (row, tenants.value(row).to_string()));
             events.extend(rows.filter(|(_, tenant)| wanted(tenant)).map(|(row, tenant)| {
                 RawEvent {
+                    details: None,
                     tenant,
                     user: users.value(row).to_owned(),
                     name: names.value(row).to_owned(),

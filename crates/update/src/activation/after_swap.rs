@@ -2,10 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use sparse_index_core::GenerationId;
-use sparse_index_store::{Control, Result, Store, live::Liveness};
+use sparse_index_core::{GenerationId, erased};
+use sparse_index_store::{Control, Result, Store, control::ControlState, live::Liveness};
 
-use super::{plan::read_manifest, state::active_generation};
+use super::{
+    erased::may_have_any,
+    plan::read_manifest,
+    state::{self, active_generation},
+};
 
 /// How many of the generations that a rollback left behind can still be activated again.
 const KEPT_ROLLED_BACK: usize = 3;
@@ -34,22 +38,42 @@ pub(crate) async fn prune(store: &Store) -> Result<()> {
         .filter(|&generation| Some(generation) <= state.high_water.as_ref())
         .collect();
     let rolled_back = decided.iter().copied().rev().take(KEPT_ROLLED_BACK).filter(|&g| g > active);
-    let kept: Vec<_> = (rolled_back.chain([active]).chain(&state.history))
-        .chain(state.job.iter().map(|job| job.slot.generation()))
+    let pinned: Vec<_> = (state.job.iter().map(|job| job.slot.generation()).chain([active]))
         .chain(state.live.iter().flat_map(Liveness::epochs).map(|epoch| &epoch.generation))
         .collect();
-    let (doomed, staying): (Vec<_>, Vec<_>) =
-        generations.iter().partition(|it| decided.contains(it) && !kept.contains(it));
-    if doomed.is_empty() {
-        return Ok(());
+    let kept: Vec<_> = rolled_back.chain(&state.history).collect();
+    let is_tainted = |it: &GenerationId| it != active && may_have_any(&state, it);
+    let (doomed, staying): (Vec<_>, Vec<_>) = generations.iter().partition(|&it| {
+        !pinned.contains(&it) && (is_tainted(it) || (decided.contains(&it) && !kept.contains(&it)))
+    });
+    let is_swept = !staying.iter().any(|it| is_tainted(it));
+    if !doomed.is_empty() {
+        remove(store, &state, doomed, staying).await?;
     }
+    if state.must_sweep && is_swept {
+        state::update(&*store.control, |now| now.must_sweep &= now.erasure != state.erasure)
+            .await?;
+    }
+    Ok(())
+}
+
+async fn remove(
+    store: &Store,
+    state: &ControlState,
+    doomed: Vec<&GenerationId>,
+    staying: Vec<&GenerationId>,
+) -> Result<()> {
     let mut spared = BTreeMap::<GenerationId, Vec<String>>::new();
     for generation in staying {
         // One whose manifest cannot be read can never be activated again.
         let Some(Ok(manifest)) = read_manifest(store, generation).await? else { continue };
-        for (home, files) in manifest.shared {
-            spared.entry(home).or_default().extend(files.into_iter().map(|file| file.path));
+        for (home, file) in manifest.all_files() {
+            spared.entry(home.clone()).or_default().push(file.path.clone());
         }
+    }
+    let epochs = state.live.iter().flat_map(Liveness::epochs);
+    for erasure in state.erasure.iter().chain(epochs.filter_map(|epoch| epoch.erasure.as_ref())) {
+        spared.entry(erasure.home.clone()).or_default().push(erased::PATH.to_owned());
     }
     for generation in doomed {
         store

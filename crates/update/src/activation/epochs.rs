@@ -1,12 +1,13 @@
 //! Opens an epoch for a slot, replays the journal into it, and closes the epochs that it replaced.
 
 use jiff::{SignedDuration, Timestamp};
+use sparse_index_core::erased::Erasure;
 use sparse_index_store::{
-    self as store, Live, Source,
+    self as store, Clock, Live, Source,
     control::{ControlState, Job, Slot},
     live::{
         CLOCK_MARGIN, Closing, Coverage, DeltaError, Epoch, Failure, GRACE, Liveness, Opening,
-        Replayed,
+        Replayed, SHARED_LOGS,
     },
 };
 
@@ -37,15 +38,13 @@ impl Run {
         Ok(true)
     }
 
-    /// Gives up the serving and the opening epoch if they are stale, and forgets a replay that
-    /// failed, so that [`Run::catch_up`] replays into a new one. Answers are not live until then.
-    pub async fn retire(&self, is_stale: impl Fn(&Epoch) -> bool) -> store::Result<()> {
+    /// Records the source of a folder's journal. Its epochs are kept only in memory.
+    pub(crate) async fn adopt_journal(&self) -> store::Result<()> {
         state::update(&*self.store.control, |state| {
-            let Some(live) = &mut state.live else { return };
-            let retired = live.serving.take_if(|epoch| is_stale(epoch));
-            live.closing.extend(retired.map(|epoch| Closing { epoch, close_at: None }));
-            live.opening.take_if(|opening| is_stale(&opening.epoch));
-            live.failure = None;
+            self.tend(state);
+            if let Some(live) = &mut state.live {
+                (live.serving, live.opening, live.closing, live.failure) = Default::default();
+            }
         })
         .await
     }
@@ -54,10 +53,13 @@ impl Run {
     /// batches, records that it no longer has those, and gives the key before which they lie.
     pub(crate) async fn give_up_old_batches(&self) -> store::Result<Option<String>> {
         let Some(live) = &self.store.live else { return Ok(None) };
-        let mut vouched = Vec::new();
+        let (mut vouched, decided) = (Vec::new(), self.store.control.read().await?.high_water);
         for generation in self.store.generations.list().await? {
             let manifest = read_manifest(&self.store, &generation).await?.and_then(Result::ok);
-            vouched.push(manifest.and_then(|manifest| manifest.summary.vouched_until()));
+            // A removed generation leaves behind the files that others share.
+            if manifest.is_some() || Some(&generation) > decided.as_ref() {
+                vouched.push(manifest.and_then(|manifest| manifest.summary.vouched_until()));
+            }
         }
         // `None` is least, so one generation that vouches for nothing keeps the whole journal.
         let Some(since) = vouched.into_iter().min().flatten() else { return Ok(None) };
@@ -167,6 +169,7 @@ impl Run {
                 state.active.as_ref() == Some(slot) && opening.is_none_or(|it| it.job.is_none())
             }
         };
+        let erasure = state.erasure.clone();
         let liveness = state.live.as_mut().filter(|_| is_wanted)?;
         let replay_from = liveness.replay_start(&slot.summary, now);
         // A replay that stood still for long may have lost its journal, or items of its own.
@@ -181,23 +184,7 @@ impl Run {
         if job.is_none() && is_settled {
             return None;
         }
-        let epoch = Epoch {
-            id,
-            generation: slot.generation().clone(),
-            load: slot.load,
-            lanes: live.source.lanes.max(1),
-            opened_at: now,
-            // A zone that is not known fails the replay, which says so.
-            opened_on: slot
-                .summary
-                .zone()
-                .map_or(slot.summary.as_of, |zone| self.clock.today(&zone)),
-            replay_from: replay_from.ok()?,
-            expires_at: live
-                .source
-                .stream
-                .and_then(|stream| now.checked_add(stream.retention).ok()),
-        };
+        let epoch = new_epoch(id, slot, (replay_from.ok()?, erasure), &live.source, &*self.clock);
         Some(liveness.opening.insert(Opening { epoch, job, replayed: Replayed::Nothing }).clone())
     }
 
@@ -219,6 +206,30 @@ impl Run {
     }
 }
 
+/// One for `slot`, in an index that has this list of erased users.
+pub(crate) fn new_epoch(
+    id: String,
+    slot: &Slot,
+    (replay_from, erasure): (Option<Timestamp>, Option<Erasure>),
+    source: &Source,
+    clock: &dyn Clock,
+) -> Epoch {
+    let (summary, now) = (&slot.summary, clock.now());
+    Epoch {
+        id,
+        generation: summary.generation.clone(),
+        load: slot.load,
+        lanes: source.lanes.max(1),
+        logs: if summary.timelines.is_some() { SHARED_LOGS } else { 0 },
+        erasure: summary.erasure.clone().into_iter().chain(erasure).max_by_key(|it| it.number),
+        opened_at: now,
+        // A zone that is not known fails the replay, which says so.
+        opened_on: summary.zone().map_or(summary.as_of, |zone| clock.today(&zone)),
+        replay_from,
+        expires_at: source.stream.and_then(|stream| now.checked_add(stream.retention).ok()),
+    }
+}
+
 /// Starts afresh if the source is another, and notes what can change within one.
 fn adopt(state: &mut ControlState, source: &Source, now: Timestamp) {
     if let Some(live) = state.live.as_mut().filter(|live| live.source == source.id) {
@@ -235,14 +246,7 @@ fn adopt(state: &mut ControlState, source: &Source, now: Timestamp) {
     let backlog = now.checked_sub(STREAM_BACKLOG).unwrap_or(now);
     let coverage = (source.stream)
         .map(|stream| Coverage { since: stream.enabled.max(backlog), retention: stream.retention });
-    state.live = Some(Liveness {
-        source: source.id.clone(),
-        coverage,
-        serving: None,
-        opening: None,
-        closing: Vec::new(),
-        failure: None,
-    });
+    state.live = Some(Liveness::new(source.id.clone(), coverage));
 }
 
 /// Makes readers of the active `slot` add the epoch that was replayed for it, and no other slot's.
@@ -251,7 +255,11 @@ pub(crate) fn serve_opened(live: &mut Liveness, slot: &Slot, job: Option<u64>) {
         opening.job == job && opening.epoch.is_for(slot) && opening.replayed == Replayed::Everything
     });
     let replaced = match opened {
-        Some(Opening { epoch, .. }) => live.serving.replace(epoch),
+        Some(Opening { epoch, .. }) => {
+            // The patches of one floor share a load, and this one has not failed.
+            live.failure = None;
+            live.serving.replace(epoch)
+        }
         None => live.serving.take_if(|epoch| !epoch.is_for(slot)),
     };
     live.closing.extend(replaced.map(|epoch| Closing { epoch, close_at: None }));

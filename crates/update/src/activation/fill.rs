@@ -17,7 +17,7 @@ use sparse_index_store::{
     control::{Job, Stage},
 };
 
-use super::{Report, Run, plan::read_manifest, run::Stop, state};
+use super::{Report, Run, erased, plan::read_manifest, run::Stop, state};
 
 /// A file is held in memory whole; this and [`FILES_AT_ONCE`] bound the loader's memory.
 const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -36,8 +36,22 @@ impl Run {
     pub(crate) async fn fill(&self, job: &mut Job, report: &mut Report) -> Result<(), Stop> {
         let manifest = Arc::new(manifest_of(&self.store, &job.slot.summary).await?);
         if let Stage::Verifying { files } = &mut job.stage {
-            verify_files(&self.store, &manifest, files, || self.check_time()).await?;
-            job.stage = Stage::Filling { file: 0, tenants: 0, pages: 0 };
+            // What it shares with the active generation was checked when that was loaded.
+            let state = self.store.control.read().await?;
+            let base = manifest.summary.origin.base.as_ref();
+            let is_new = |home: &GenerationId| {
+                *home == manifest.summary.generation || base != state::active_generation(&state)
+            };
+            let unchecked = manifest.all_files().filter(|(home, _)| is_new(home));
+            verify_files(&self.store, unchecked.collect(), files, || self.check_time()).await?;
+            erased::require_none(&self.store, &state, &manifest).await?;
+            job.stage = match job.fills_table() {
+                true => Stage::Filling { file: 0, tenants: 0, pages: 0 },
+                false => Stage::Validating {
+                    list_page: u32::MAX,
+                    totals: job.slot.summary.table_totals(),
+                },
+            };
         }
         if let Stage::Filling { file, tenants, pages } = job.stage {
             self.give_up_standby(job).await?;
@@ -167,11 +181,11 @@ pub(crate) async fn manifest_of(store: &Store, expected: &Summary) -> Result<Man
 /// Checks the files after the first `verified`, counting each that passes.
 pub(crate) async fn verify_files(
     store: &Store,
-    manifest: &Manifest,
+    files: Vec<(&GenerationId, &DataFile)>,
     verified: &mut usize,
     after_each: impl Fn() -> Result<(), Stop>,
 ) -> Result<(), Stop> {
-    let checks = manifest.all_files().skip(*verified);
+    let checks = files.into_iter().skip(*verified);
     let checks: Vec<_> = checks.map(|file| with_file(store, file, |_| Ok(()))).collect();
     let mut checks = stream::iter(checks).buffered(FILES_AT_ONCE);
     while let Some(checked) = checks.next().await {
@@ -211,7 +225,7 @@ async fn pack_file(
     let summary = manifest.summary.clone();
     let first = file.first_tenant.clone();
     let next_file_first = files.get(position + 1).map(|next| next.first_tenant.clone());
-    with_file(store, (&manifest.summary.generation, file), move |content| {
+    with_file(store, (manifest.summary.floor(), file), move |content| {
         let packed = layer.pack(&FileBytes(content), &summary)?;
         let tenants = || packed.iter().map(|packed| &packed.summary.tenant);
         // Queries take a longer id for an unknown tenant, and a table may never accept its key.
@@ -228,7 +242,7 @@ async fn pack_file(
 }
 
 /// Reads a file, checks it against the manifest, and hands it to `decode` on a worker thread.
-async fn with_file<T: Send + 'static>(
+pub(super) async fn with_file<T: Send + 'static>(
     store: &Store,
     (home, file): (&GenerationId, &DataFile),
     decode: impl FnOnce(Bytes) -> Result<T, Box<dyn Error + Send + Sync>> + Send + 'static,

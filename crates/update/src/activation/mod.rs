@@ -11,6 +11,7 @@
 
 mod after_swap;
 mod epochs;
+mod erased;
 mod fill;
 mod plan;
 mod run;
@@ -18,7 +19,11 @@ mod state;
 mod upload;
 mod validate;
 
+pub(crate) use epochs::new_epoch;
+pub(crate) use plan::read_manifest;
 pub use plan::{DEFAULT_MAX_SHRINK_PERCENT, RequestError};
 pub use run::{Next, Report, Run};
+pub(crate) use state::update as update_state;
 pub use upload::upload;
+pub(crate) use upload::{upload_files, upload_rest};
 pub use validate::check_active;

@@ -9,12 +9,14 @@ use sparse_index_store::{
     control::{ControlState, Job, Lease, Refusal, Stage},
 };
 
-use super::{after_swap, state};
+use super::{after_swap, erased, state};
 
 /// A run checkpoints once it has less than this left.
 const RESERVE: SignedDuration = SignedDuration::from_secs(30);
 /// How long after a run's end its last write may still land, clock skew included.
 const IN_FLIGHT: SignedDuration = SignedDuration::from_secs(30);
+/// A build that began before an erasure may store its files for this long after it.
+const SWEEP_TIME: SignedDuration = SignedDuration::from_hours(24);
 
 /// One invocation, with what it may assume about time.
 pub struct Run {
@@ -89,8 +91,21 @@ impl Run {
             self.tend_epochs().await?;
         } else if !self.catch_up().await? {
             report.next = Next::Swap;
+        } else {
+            self.sweep().await?;
         }
         Ok(report)
+    }
+
+    /// Removes the generations from before the last erasure, and says whether none is left.
+    pub async fn sweep(&self) -> Result<bool> {
+        let state = self.store.control.read().await?;
+        let is_recent = |at: Timestamp| self.clock.now().duration_since(at) < SWEEP_TIME;
+        if !state.must_sweep && !state.erased_at.is_some_and(is_recent) {
+            return Ok(true);
+        }
+        after_swap::prune(&self.store).await?;
+        Ok(!self.store.control.read().await?.must_sweep)
     }
 
     /// Does the work of both on the current job, and starts no other.
@@ -168,10 +183,12 @@ impl Run {
                 state::start_load(state, job.slot.summary.clone(), job.cause);
             } else {
                 state.job = None;
+                state.must_sweep |= erased::is_refusal(reason);
                 state::refuse(state, &refusal);
             }
         });
         report.refused.extend(state.await?.refusals.contains(&refusal).then(|| refusal.clone()));
+        self.sweep().await?;
         Ok(())
     }
 

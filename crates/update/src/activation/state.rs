@@ -3,6 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use sparse_index_core::{
     GenerationId,
+    erased::Erasure,
     manifest::{Summary, Totals},
 };
 use sparse_index_store::{
@@ -63,11 +64,20 @@ pub(crate) fn mentions(state: &ControlState, generation: &GenerationId) -> bool 
         .any(|known| known == generation)
 }
 
-/// Replaces the job, if any, with one that loads a generation into the inactive table.
+/// Replaces the job, if any, with one that loads a generation into the inactive table. Another
+/// patch of the active floor needs no load.
 pub(crate) fn start_load(state: &mut ControlState, summary: Summary, cause: Cause) {
-    let table = state.active.as_ref().map_or(Table::Blue, |active| active.table.other());
-    let load = state.revision + 1;
-    let slot = Slot::new(table, load, summary);
+    let slot = match &state.active {
+        Some(active @ Slot { summary: old, .. })
+            if summary.patch.is_some()
+                && old.floor() == summary.floor()
+                && old.generation != summary.generation =>
+        {
+            Slot { summary, extra_list_pages: [0; 2], ..*active }
+        }
+        Some(active) => Slot::new(active.table.other(), state.revision + 1, summary),
+        None => Slot::new(Table::Blue, state.revision + 1, summary),
+    };
     start(state, slot, cause, Stage::Verifying { files: 0 });
 }
 
@@ -109,10 +119,24 @@ pub(crate) fn activate(state: &mut ControlState, job: &Job, now: Timestamp) {
         state.history.retain(|earlier| earlier.family() != replaced.family());
         state.history.push(replaced.clone());
     }
-    state.held = job.cause == Cause::Rollback || replaced > Some(generation);
+    let is_backward = job.cause == Cause::Rollback || replaced > Some(generation);
+    match next_erasure(state, &job.slot.summary) {
+        None => state.held = is_backward,
+        Some(erasure) => {
+            state.history.retain(|earlier| earlier.started() >= erasure.at);
+            (state.erasure, state.erased_at) = (Some(erasure.clone()), Some(now));
+            (state.must_sweep, state.standby) = (true, None);
+        }
+    }
     state.history.drain(..state.history.len().saturating_sub(HISTORY));
     state.high_water = state.high_water.take().max(Some(generation.clone()));
     state.refusals.retain(|refusal| refusal.generation > *generation);
+}
+
+/// The list of erased users that activating a generation would make the index's.
+pub(crate) fn next_erasure<'s>(state: &ControlState, summary: &'s Summary) -> Option<&'s Erasure> {
+    let number = state.erasure.as_ref().map_or(1, |last| last.number + 1);
+    summary.erasure.as_ref().filter(|own| own.number == number && own.home == summary.generation)
 }
 
 pub(crate) fn refusal(generation: &GenerationId, reason: &str, at: Timestamp) -> Refusal {

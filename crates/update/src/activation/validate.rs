@@ -33,7 +33,8 @@ impl Run {
 pub async fn check_active(store: &Store, slot: &Slot) -> store::Result<Option<String>> {
     let check = async {
         read_back(store, slot, &mut 0, &mut Totals::default(), || Ok(Duration::MAX)).await?;
-        verify_files(store, &manifest_of(store, &slot.summary).await?, &mut 0, || Ok(())).await
+        let manifest = manifest_of(store, &slot.summary).await?;
+        verify_files(store, manifest.all_files().collect(), &mut 0, || Ok(())).await
     };
     match check.await {
         Err(Stop::Failed(error)) => Err(error),

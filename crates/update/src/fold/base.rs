@@ -31,16 +31,28 @@ pub(crate) async fn active_base(
     state: &ControlState,
     before_read: impl Fn() -> io::Result<()> + Send + Sync + 'static,
 ) -> Result<Base, BaseError> {
-    let generation = state.active.as_ref().ok_or(BaseError::NoneActive)?.generation().clone();
-    let json = store.generations.read(&generation, manifest::FILE_NAME).await?;
+    base_of(store, state.active.as_ref().ok_or(BaseError::NoneActive)?.generation(), before_read)
+        .await
+}
+
+/// The same for any generation.
+pub(crate) async fn base_of(
+    store: &Store,
+    generation: &GenerationId,
+    before_read: impl Fn() -> io::Result<()> + Send + Sync + 'static,
+) -> Result<Base, BaseError> {
+    let json = store.generations.read(generation, manifest::FILE_NAME).await?;
     let json = json.ok_or_else(|| InvalidManifest::Damaged("it is missing".to_owned()));
     let manifest = json.and_then(|json| Manifest::parse(&json));
     let manifest = manifest.map_err(|invalid| BaseError::Manifest(generation.clone(), invalid))?;
 
     let (generations, runtime) = (store.generations.clone(), Handle::current());
-    Ok(Base::new(manifest, move |generation, path| {
+    Ok(Base::new(manifest, move |generation, path, range| {
         before_read()?;
-        let content = runtime.block_on(generations.read(generation, path));
+        let content = runtime.block_on(match range {
+            None => generations.read(generation, path),
+            Some(range) => generations.read_range(generation, path, range),
+        });
         content.map_err(io::Error::other)?.ok_or_else(|| {
             io::Error::new(io::ErrorKind::NotFound, format!("{generation}/{path} is missing"))
         })

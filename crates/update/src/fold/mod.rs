@@ -3,29 +3,31 @@
 
 mod base;
 mod journal_copy;
+mod shipping;
 
 use std::{io, path::PathBuf, sync::Arc};
 
 pub use base::BaseError;
-pub(crate) use base::{active_base, pending};
+pub(crate) use base::{active_base, base_of, pending};
 use jiff::Timestamp;
-use journal_copy::copy_journal;
+use journal_copy::{Stretch, copy_journal};
+use shipping::{Shipped, shipper};
 use sparse_index_build::{Base, BuildError, Built, Options};
 use sparse_index_core::{
-    GenerationId, StoreError,
+    GenerationId, StoreError, lock,
     manifest::{Folded, Origin},
 };
 use sparse_index_ingest::{Error as InputError, InputFile};
 use sparse_index_store::{Clock, Live, Store, control::ControlState, live::NotLive};
 
-use crate::{activation::upload, stream::journal};
+use crate::{activation::upload_rest, erase::list_of, stream::journal};
 
 /// Shares of a run's time, in percent: the journal is cut short at the first, and the build is given
 /// up at the second. A run that gets that far has outgrown its function even if it ends in time.
 const JOURNAL_TIME: i32 = 40;
 const BUILD_TIME: i32 = 80;
-/// A byte of journal takes this much disk, with its share of the spill and of the generation.
-const DISK_PER_JOURNAL_BYTE: u64 = 3;
+/// A byte of journal, which is compressed, takes this much disk with its share of the spill.
+const DISK_PER_JOURNAL_BYTE: u64 = 6;
 
 /// One run, with what it may use.
 pub struct Fold {
@@ -41,6 +43,8 @@ pub struct Fold {
     pub disk_bytes: u64,
     /// Past this, the build spills to disk.
     pub memory_bytes: u64,
+    /// The most threads to use. On S3 they mostly wait, so more than there are cores help.
+    pub threads: usize,
 }
 
 /// A generation that a fold has stored.
@@ -121,20 +125,33 @@ impl Fold {
 
         let room = self.room_for_journal(&base)?;
         let has_room = |bytes| bytes < room && self.clock.now() < at_percent(JOURNAL_TIME);
-        let first = journal::start(&base.manifest().summary, &live.source, replay_from);
-        let (keys, path) = (first..journal::prefix(started), self.scratch.join("journal"));
-        let copied = copy_journal(&*live.journal, keys, &path, has_room).await?;
+        let summary = &base.manifest().summary;
+        let keys = journal::start(summary, &live.source, replay_from)..journal::prefix(started);
+        let (stretch, path) =
+            (Stretch { keys, replay_from, base: summary }, self.scratch.join("journal"));
+        let copied = copy_journal(&*live.journal, stretch, &path, has_room).await?;
 
+        // A folder's journal stores its batches in order, so a fold knows just how far it came.
+        let until = if live.source.stream.is_some() { Some(started) } else { copied.through };
         // A fold that was cut short in the stretch that it repeats must not lose ground.
-        let until = copied.cut_at.unwrap_or(started);
-        let earlier = base.manifest().summary.folded_until(&live.source.id).unwrap_or(until);
-        let folded = Some(Folded::new(&live.source.id, until.max(earlier)));
-        let usual = base.options().map_err(FoldError::Build)?;
-        let origin = Origin { scheduled: true, folded, ..usual.origin.clone() };
-        let options = Options { origin, memory_bytes: self.memory_bytes, ..usual };
+        let until = copied.cut_at.or(until).max(summary.folded_until(&live.source.id));
+        let folded = until.map(|until| Folded::new(&live.source.id, until));
         // After a rollback, the high-water mark is above the active generation.
         let generation = state.high_water.as_ref().unwrap_or(&active).fold(started);
-        let input = InputFile::journal(path, copied.bytes, replay_from);
+        let (usual, shipped) = (base.options().map_err(FoldError::Build)?, Shipped::default());
+        let generations = self.store.generations.clone();
+        let options = Options {
+            origin: Origin { scheduled: true, folded, ..usual.origin.clone() },
+            today: Some(self.clock.today(&usual.timezone)),
+            erased: list_of(&self.store, &state).await?,
+            freezes_timelines: copied.lacks_details
+                || summary.timelines.as_ref().is_some_and(|timelines| timelines.lack_folds),
+            shipper: Some(shipper(generations, generation.clone(), &self.scratch, shipped.clone())),
+            memory_bytes: self.memory_bytes,
+            threads: self.threads,
+            ..usual
+        };
+        let input = InputFile::journal(path, copied.bytes);
         let built = self.build(input, options, generation.clone()).await?;
 
         // The loader would refuse a stale fold too, but with an alarm.
@@ -142,7 +159,8 @@ impl Fold {
         if now_active != active {
             return Err(Skip::Replaced(now_active).into());
         }
-        upload(&*self.store.generations, &built.manifest, &self.scratch).await?;
+        let is_left = |path: &str| !lock(&shipped).contains(path);
+        upload_rest(&*self.store.generations, &built.manifest, &self.scratch, is_left).await?;
         let is_at_limit = copied.cut_at.is_some() || self.clock.now() >= give_up_at;
         Ok(Folding { generation, events: built.input.rows_counted(), is_at_limit })
     }
@@ -172,10 +190,10 @@ impl Fold {
     }
 
     fn room_for_journal(&self, base: &Base) -> Result<u64, FoldError> {
-        // The blocks of timelines are shared, not copied.
-        let manifest = base.manifest();
-        let copied = manifest.files().filter(|file| !manifest.blocks.contains(file));
-        let bytes: u64 = copied.map(|file| file.bytes).sum();
+        // Users and blocks, which grow with the events, leave the disk as they are written.
+        let held = |&(kind, _): &(&str, _)| !matches!(kind, "users" | "overlays" | "timelines");
+        let files = base.manifest().folders().into_iter().filter(held).flat_map(|(_, files)| files);
+        let bytes: u64 = files.map(|file| file.bytes).sum();
         let left = self.disk_bytes.checked_sub(bytes + bytes / 4);
         Ok(left.ok_or(FoldError::Outgrown("disk"))? / DISK_PER_JOURNAL_BYTE)
     }

@@ -4,14 +4,14 @@ use std::{io, ops::Range, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use sparse_index_aws::{S3Object, S3Objects, Stack};
+use sparse_index_aws::{Leftover, S3Object, S3Objects, Stack};
 use sparse_index_core::error_chain;
 use sparse_index_ingest::{Excluded, InputFile, RemoteObject, select_remote};
 use sparse_index_store as store;
 use tokio::runtime::Handle;
 
 use super::{Deployed, Home, Index};
-use crate::{Result, activation::Next};
+use crate::{Error, Result, activation::Next, erase::Users};
 
 pub(super) async fn open_stack(name: &str) -> Result<Index> {
     let stack = Stack::open(name).await?;
@@ -34,6 +34,20 @@ impl Deployed for Stack {
             Next::Swap => self.wake_swap().await,
             Next::Idle | Next::Busy => Ok(()),
         }
+    }
+
+    async fn purge_backlog(&self, users: &Users) -> Result<u64> {
+        let Some(backlog) = self.backlog() else { return Ok(0) };
+        // The function keeps nothing of an erased user's events, and all of the others'.
+        let mut kept = None;
+        backlog.redrive(Leftover::Discarded, |uri, cause| kept = Some((uri, cause))).await?;
+        let removed = backlog.remove_rejected(|text| users.are_named_in(text)).await?;
+        kept.map_or(Ok(removed), |(uri, cause)| {
+            Error::refused(format!(
+                "no answer counts them now, but {uri} may have their events ({cause}); mend the \
+                 cause, and run `sparse-index redrive`"
+            ))
+        })
     }
 }
 

@@ -9,10 +9,11 @@ use sparse_index_core::{Day, GenerationId, StoreError};
 use sparse_index_ingest::{Error as InputError, InputFile, Settings};
 use sparse_index_local::Staging;
 use sparse_index_store::{Clock, SystemClock};
+use tempfile::TempDir;
 use tokio::task::block_in_place;
 
 use super::{Change, Checks, Index, plan::Plan};
-use crate::{Error, Result, activation::upload};
+use crate::{Error, Result, activation::upload, erase::list_of};
 
 /// What a user asked of a build. What it leaves unsaid is as in the index's last build.
 #[derive(Clone, Debug, Default)]
@@ -121,15 +122,9 @@ impl Index {
     ) -> Result<Built> {
         self.require_enforceable(checks)?;
         let generation = GenerationId::new(SystemClock.now(), fastrand::u32(..));
-        let temporary;
-        let staging = match self.folder() {
-            Some(folder) => folder.staging()?,
-            None => {
-                let failed = |error| StoreError::new("make a temporary folder; set TMPDIR", error);
-                temporary = tempfile::tempdir().map_err(failed)?;
-                Staging::create(temporary.path())?
-            }
-        };
+        let (staging, _temporary) = self.staging()?;
+        let erased = list_of(&self.store, &self.store.control.read().await?).await?;
+        let options = &Options { erased, ..options.clone() };
         let progress = start_reading(inputs, observe);
         let built = block_in_place(|| {
             sparse_index_build::build(
@@ -152,6 +147,16 @@ impl Index {
             self.start(activate).await?;
         }
         Ok(built)
+    }
+
+    /// An empty folder for a generation's files, and the one that it is in if that is temporary.
+    pub(super) fn staging(&self) -> Result<(Staging, Option<TempDir>)> {
+        if let Some(folder) = self.folder() {
+            return Ok((folder.staging()?, None));
+        }
+        let failed = |error| StoreError::new("make a temporary folder; set TMPDIR", error);
+        let temporary = tempfile::tempdir().map_err(failed)?;
+        Ok((Staging::create(temporary.path())?, Some(temporary)))
     }
 }
 

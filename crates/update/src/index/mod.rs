@@ -3,6 +3,7 @@
 #[cfg_attr(not(feature = "aws"), path = "without_aws.rs")]
 mod aws;
 mod build;
+mod erase;
 mod plan;
 pub(crate) mod remembered;
 mod status;
@@ -11,6 +12,7 @@ use std::{path::PathBuf, str::FromStr, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 pub use build::{Build, Observer, Step};
+pub use erase::ErasureReport;
 use jiff::SignedDuration;
 use sparse_index_core::GenerationId;
 use sparse_index_local::Folder;
@@ -21,11 +23,13 @@ pub use status::StatusReport;
 use crate::{
     Error, Result,
     activation::{DEFAULT_MAX_SHRINK_PERCENT, Next, RequestError, Run},
+    erase::Users,
+    live::{Followed, Follower},
 };
 
 /// How long the query function goes without looking for a new generation.
 const STACK_POINTER_TTL: SignedDuration = SignedDuration::from_secs(5);
-const FOLDER_POINTER_TTL: SignedDuration = SignedDuration::from_millis(50);
+pub(crate) const FOLDER_POINTER_TTL: SignedDuration = SignedDuration::from_millis(50);
 const STACK_POLL: Duration = Duration::from_millis(500);
 
 /// Where an index is.
@@ -96,6 +100,10 @@ trait Deployed: Send + Sync {
 
     /// Starts the function that the index is waiting for, if any.
     async fn wake(&self, next: Next) -> store::Result<()>;
+
+    /// Takes these users out of what its stream has left behind. Gives how many set-aside records
+    /// were removed.
+    async fn purge_backlog(&self, users: &Users) -> Result<u64>;
 }
 
 /// A change of the active generation.
@@ -126,7 +134,7 @@ impl Index {
 
     /// Whether its [`Index::reader`] adds streamed events.
     pub fn has_stream(&self) -> bool {
-        self.store.live.is_some()
+        self.store.live.is_some() || matches!(self.follower(), Ok(Some(_)))
     }
 
     fn stack(&self) -> Option<&dyn Deployed> {
@@ -136,19 +144,35 @@ impl Index {
         }
     }
 
-    /// On a folder it answers from the build alone, since only `serve --live` has the deltas.
-    pub fn reader(&self) -> Reader {
-        self.reader_of(self.store.clone(), Arc::new(SystemClock))
+    /// Its answers include the streamed events.
+    pub fn reader(&self) -> Result<Reader> {
+        let Some(follower) = self.follower()? else {
+            return Ok(self.reader_with(self.store.clone()));
+        };
+        let (store, clock) = (follower.store.clone(), follower.clock.clone());
+        // Reading the control state is how it learns of new batches.
+        let control = Arc::new(Followed(Arc::new(follower)));
+        Ok(reader_of(Store { control, ..store }, clock, SignedDuration::ZERO))
     }
 
-    /// A reader of this index through another store and clock.
-    pub(crate) fn reader_of(&self, store: Store, clock: Arc<dyn Clock>) -> Reader {
-        let pointer_ttl =
-            if self.folder().is_some() { FOLDER_POINTER_TTL } else { STACK_POINTER_TTL };
-        let options = ReaderOptions { cache_bytes: memory_share(), pointer_ttl };
-        let Store { generations, tables, control, live } = store;
-        Reader::new(generations, tables, control, clock, options)
-            .with_deltas(live.map(|live| live.deltas))
+    /// It knows only the active generation, and so starts at once.
+    pub fn reader_without_stream(&self) -> Reader {
+        self.reader_with(Store { live: None, ..self.store.clone() })
+    }
+
+    fn reader_with(&self, store: Store) -> Reader {
+        let ttl = if self.folder().is_some() { FOLDER_POINTER_TTL } else { STACK_POINTER_TTL };
+        reader_of(store, Arc::new(SystemClock), ttl)
+    }
+
+    /// That of a folder that has streamed events.
+    fn follower(&self) -> Result<Option<Follower>> {
+        Ok(match self.folder().map(Folder::journal).transpose()?.flatten() {
+            Some(journal) if journal.last_key()?.is_some() => {
+                Some(Follower::new(&self.store, journal.into()))
+            }
+            _ => None,
+        })
     }
 
     /// A stack loads an uploaded generation by itself, so a build cannot hold it to a lower limit.
@@ -171,7 +195,7 @@ impl Index {
         match &self.home {
             Home::Folder(_) => {
                 self.run(None).finish_job().await?;
-                // Closes the epochs of a live server that is gone, or their generations would stay.
+                // Closes the epochs that an earlier release left, or their generations would stay.
                 self.run(None).catch_up().await?;
             }
             Home::Stack(_) => {
@@ -234,6 +258,16 @@ impl Index {
             max_shrink_percent: max_shrink.unwrap_or(usual_max_shrink),
         }
     }
+}
+
+pub(crate) fn reader_of(
+    store: Store,
+    clock: Arc<dyn Clock>,
+    pointer_ttl: SignedDuration,
+) -> Reader {
+    let Store { generations, tables, control, live } = store;
+    let options = ReaderOptions { cache_bytes: memory_share(), pointer_ttl };
+    Reader::new(generations, tables, control, clock, options).with_deltas(live.map(|it| it.deltas))
 }
 
 /// A quarter of the machine's memory, or of the container's.

@@ -44,7 +44,11 @@ impl Build {
         match block_in_place(|| Export::among(&inputs))? {
             Some(export) => {
                 options.complete_until.get_or_insert(export.time);
-                inputs = export.into_inputs(self.mapping(&options.rows, index)?, &options.rows)?;
+                let mapping = self.mapping(&options.rows, index)?;
+                if !options.layers.sets_only && !self.incremental {
+                    options.rows = self.rows.clone().over(mapping.details()).over(options.rows);
+                }
+                inputs = export.into_inputs(mapping, &options.rows)?;
                 afresh = None;
             }
             None if self.mapping.is_some() => {

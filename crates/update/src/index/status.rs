@@ -35,8 +35,9 @@ impl Index {
         // Keeps a build from replacing what is being checked.
         let _lock = self.folder().and_then(|folder| folder.lock().ok());
         let mut state = self.store.control.read().await?;
-        // A folder's epochs mean something only to the server that has its journal.
-        state.live.take_if(|_| self.store.live.is_none());
+        if self.store.live.is_none() {
+            state.live = self.follower()?.map(|follower| follower.liveness(&state));
+        }
         let damage = match &state.active {
             Some(active) if self.folder().is_some() => check_active(&self.store, active).await?,
             _ => None,

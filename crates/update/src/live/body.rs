@@ -1,10 +1,11 @@
 //! The body of `POST /v1/ingest`, as events and lines to set aside.
 
+use bytes::Bytes;
 use sparse_index_core::{query::QueryError, raw::RawEvent};
-use sparse_index_ingest::{LineReader, Rules};
+use sparse_index_ingest::{LineReader, Rules, cells::place_identity};
 use sparse_index_service::http::{Ingested, Rejection};
 
-use crate::stream::Rejected;
+use crate::stream::{Rejected, Verdict};
 
 /// A reason is far longer than the shortest bad line, so a limit on bytes would not bound memory.
 const MAX_LINES: usize = 250_000;
@@ -13,34 +14,59 @@ const MAX_REJECTIONS_LISTED: usize = 1_000;
 #[derive(Default)]
 pub(super) struct Body {
     pub events: Vec<RawEvent>,
+    /// The number and the text of each one's line.
+    lines: Vec<(usize, Bytes)>,
     pub rejected: Vec<Rejected>,
+    /// For when it has been stored.
+    pub reply: Ingested,
 }
 
 impl Body {
-    /// Also gives the reply for when it has been stored.
-    pub fn read(bytes: &[u8], rules: &Rules) -> Result<(Body, Ingested), QueryError> {
+    /// A line with no id is known by the body's content and its own number, so a body that is sent
+    /// again adds nothing.
+    pub fn read(bytes: &Bytes, rules: &Rules) -> Result<Body, QueryError> {
         let lines = plain_text(bytes)?.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
         let lines = lines.zip(1..).filter(|(line, _)| !line.is_empty());
         if lines.clone().count() > MAX_LINES {
             return Err(QueryError::TooLarge { what: "the number of lines", limit: MAX_LINES });
         }
-        let (mut reader, mut body, mut rejections) =
-            (LineReader::new(rules), Body::default(), Vec::new());
+        let (mut reader, mut body, place) =
+            (LineReader::new(rules), Body::default(), place_identity(bytes));
         for (line, number) in lines {
-            match reader.read(line) {
-                Ok(event) => body.events.push(event),
-                Err(reason) => {
-                    if rejections.len() < MAX_REJECTIONS_LISTED {
-                        rejections.push(Rejection { line: number, reason: reason.clone() });
-                    }
-                    // As text, since parsing it again would round long numbers.
-                    let record = String::from_utf8_lossy(line).into();
-                    body.rejected.push(Rejected { reason, record });
+            match reader.read(line, place(number as u64)) {
+                Ok(event) => {
+                    body.events.push(event);
+                    body.lines.push((number, bytes.slice_ref(line)));
                 }
+                Err(reason) => body.reject(number, line, reason),
             }
         }
-        let (accepted, rejected) = (body.events.len(), body.rejected.len());
-        Ok((body, Ingested { accepted, rejected, rejections }))
+        Ok(body)
+    }
+
+    /// Gives the events that are taken, and sets those aside that are refused.
+    pub fn take(&mut self, verdicts: Vec<Verdict>) -> Vec<RawEvent> {
+        let (events, lines) = (std::mem::take(&mut self.events), std::mem::take(&mut self.lines));
+        let mut taken = Vec::with_capacity(events.len());
+        for ((event, (number, line)), verdict) in events.into_iter().zip(lines).zip(verdicts) {
+            match verdict {
+                Verdict::Taken => taken.push(event),
+                Verdict::Erased => self.reply.erased += 1,
+                Verdict::Refused(reason) => self.reject(number, &line, reason),
+            }
+        }
+        self.reply.accepted = taken.len();
+        self.reply.rejections.sort_by_key(|rejection| rejection.line);
+        taken
+    }
+
+    fn reject(&mut self, number: usize, line: &[u8], reason: String) {
+        self.reply.rejected += 1;
+        if self.reply.rejections.len() < MAX_REJECTIONS_LISTED {
+            self.reply.rejections.push(Rejection { line: number, reason: reason.clone() });
+        }
+        // As text, since parsing it again would round long numbers.
+        self.rejected.push(Rejected { reason, record: String::from_utf8_lossy(line).into() });
     }
 }
 

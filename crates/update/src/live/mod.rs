@@ -1,15 +1,18 @@
-//! A folder's index with live counts: the stream's own code, on the folder's journal and deltas.
+//! A folder's index with its streamed events: the stream's own code, on the folder's journal.
 
 mod body;
+mod follower;
+mod keeper;
 mod rules;
 mod writer;
 
-use std::sync::Arc;
+use std::{sync::Arc, thread};
 
 use async_trait::async_trait;
 use body::Body;
 use bytes::Bytes;
-use jiff::{Timestamp, tz::TimeZone};
+pub(crate) use follower::{Followed, Follower};
+use keeper::Keeper;
 use rules::LineRules;
 use sparse_index_core::{Day, StoreError, query::QueryError};
 use sparse_index_ingest::Settings;
@@ -18,16 +21,28 @@ use sparse_index_service::{
     http::{Ingest, Ingested},
     query::Reader,
 };
-use sparse_index_store::{
-    self as store, Clock, Control, Live, Store, SystemClock,
-    control::{ControlState, Slot},
-};
+use sparse_index_store::{self as store, Store};
+use tokio::runtime;
 use writer::Writer;
 
 use crate::{
     Result,
-    index::{Index, memory_share},
+    index::{FOLDER_POINTER_TTL, Index, reader_of},
 };
+
+/// The usual value of [`LiveOptions::fold_after`].
+pub const DEFAULT_FOLD_AFTER: u64 = 1_000_000;
+
+/// How `serve --live` takes events.
+#[derive(Clone, Debug)]
+pub struct LiveOptions {
+    /// What a line means, where that is not as the index was built.
+    pub rows: Settings,
+    /// The last day of every window, in place of the clock's.
+    pub today: Option<Day>,
+    /// So many streamed events are folded into a new generation.
+    pub fold_after: u64,
+}
 
 /// What `serve --live` serves.
 pub struct LiveIndex {
@@ -38,24 +53,18 @@ pub struct LiveIndex {
 }
 
 impl LiveIndex {
-    /// Keeps the journal and the deltas of `index` in `folder`, and reads lines by `rows` and,
-    /// for what those leave unsaid, as the index was built.
-    pub async fn open(
-        index: &Index,
-        folder: &Folder,
-        rows: Settings,
-        today: Option<Day>,
-    ) -> Result<LiveIndex> {
-        let rules = LineRules::new(rows, index.store.clone())?;
-        let cache_bytes = memory_share() / 4;
-        let file = Arc::new(folder.open_live(cache_bytes)?);
-        let store = file.attach(index.store.clone());
-        let clock = Arc::new(ServerClock { today });
-        let writer = Writer::start(file.clone(), store.clone(), clock.clone(), cache_bytes).await?;
-        let control = Arc::new(CaughtUp { control: store.control, writer: writer.clone() });
-        let live = Some(Live { deltas: file.synced(), ..file.live() });
-        let reader = Arc::new(index.reader_of(Store { control, live, ..store }, clock));
-        Ok(LiveIndex { reader, writer, rules })
+    /// Keeps the journal of `index` in `folder`.
+    pub async fn open(index: &Index, folder: &Folder, options: LiveOptions) -> Result<LiveIndex> {
+        let rules = LineRules::new(options.rows, index.store.clone())?;
+        let (journal, sole) = folder.journal_to_append(options.today)?;
+        let journal = Arc::new(journal);
+        let follower = Follower::new(&index.store, journal.clone());
+        let keeper = Keeper::start(follower, (folder.clone(), journal), options.fold_after).await?;
+        let control = Arc::new(Followed(keeper.clone()));
+        let (store, clock) =
+            (Store { control, ..keeper.follower.store.clone() }, keeper.follower.clock.clone());
+        let reader = Arc::new(reader_of(store, clock, FOLDER_POINTER_TTL).told());
+        Ok(LiveIndex { writer: Writer::start(keeper, reader.clone(), sole)?, reader, rules })
     }
 }
 
@@ -64,49 +73,15 @@ impl Ingest for LiveIndex {
     async fn ingest(&self, lines: Bytes) -> Result<Ingested, QueryError> {
         let rules = self.rules.current(&self.reader).await?;
         let read = tokio::task::spawn_blocking(move || Body::read(&lines, &rules)).await;
-        let (body, report) = read.map_err(|error| StoreError::new("read the events", error))??;
-        self.writer.store(body).await?;
-        Ok(report)
+        let body = read.map_err(|error| StoreError::new("read the events", error))??;
+        Ok(self.writer.store(body).await?)
     }
 }
 
-/// The real time, which orders the journal and closes epochs, on a day that may be chosen.
-struct ServerClock {
-    today: Option<Day>,
-}
-
-impl Clock for ServerClock {
-    fn now(&self) -> Timestamp {
-        SystemClock.now()
-    }
-
-    fn today(&self, zone: &TimeZone) -> Day {
-        self.today.unwrap_or_else(|| SystemClock.today(zone))
-    }
-}
-
-/// `build`, `activate` and `rollback` cannot open the journal, so they leave their generation
-/// without its streamed events. This keeps a reader from seeing it until it has them.
-struct CaughtUp {
-    control: Arc<dyn Control>,
-    writer: Writer,
-}
-
-#[async_trait]
-impl Control for CaughtUp {
-    async fn read(&self) -> store::Result<ControlState> {
-        self.writer.caught_up(self.control.read().await?).await
-    }
-
-    async fn replace(&self, state: &ControlState) -> store::Result<bool> {
-        self.control.replace(state).await
-    }
-
-    async fn publish(&self, active: &Slot) -> store::Result<()> {
-        self.control.publish(active).await
-    }
-
-    async fn published(&self) -> store::Result<Option<Slot>> {
-        self.control.published().await
-    }
+/// Runs `work` where it may block, and where no request waits for it.
+fn on_own_thread(name: &str, work: impl Future<Output = ()> + Send + 'static) -> store::Result<()> {
+    let failed = |error| StoreError::new(format!("start the thread for the {name}"), error);
+    let runtime = runtime::Builder::new_current_thread().enable_time().build().map_err(failed)?;
+    let thread = thread::Builder::new().name(name.to_owned());
+    thread.spawn(move || runtime.block_on(work)).map(drop).map_err(failed)
 }

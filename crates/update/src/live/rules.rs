@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sparse_index_build::Options;
-use sparse_index_core::{DEFAULT_TENANT, GenerationId, StoreError, query::QueryError};
+use sparse_index_core::{GenerationId, StoreError, query::QueryError};
 use sparse_index_ingest::{Rules, Settings};
 use sparse_index_service::query::Reader;
 use sparse_index_store::Store;
@@ -38,19 +38,18 @@ impl LineRules {
             let built = Options::of_index(&manifest).map_err(|error| failed(error.into()))?;
             let mut rows = match built.rows.no_header {
                 // Positions mean nothing in JSON.
-                true => Settings { preset: built.rows.preset, ..built.rows.clone().of_the_index() },
+                true => Settings {
+                    preset: built.rows.preset,
+                    property: built.rows.properties().into_iter().map(String::from).collect(),
+                    ..built.rows.clone().of_the_index().without_details()
+                },
                 false => built.rows.clone(),
             };
-            rows.no_tenant |= manifest.recipe.is_none() && has_no_tenants(reader).await?;
+            rows.no_tenant |=
+                manifest.recipe.is_none() && reader.view().await?.has_no_tenants().await?;
             let rules = Options { rows: self.given.clone().over(rows), ..built }.rules();
             *current = (active, rules.map_err(|error| failed(error.into()))?.into());
         }
         Ok(current.1.clone())
     }
-}
-
-/// Whether the active generation's only tenant is the one of `--no-tenant`.
-async fn has_no_tenants(reader: &Reader) -> Result<bool, QueryError> {
-    let built = reader.snapshot(&[DEFAULT_TENANT], None).await?;
-    Ok(built.summary().totals.tenants == 1 && built.tenant(DEFAULT_TENANT)?.is_some())
 }

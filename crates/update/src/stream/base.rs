@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
 
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt, future::try_join, stream};
 use sparse_index_core::{
-    Day,
+    Day, GenerationId,
     manifest::{DataFile, Manifest},
 };
 use sparse_index_generation::{BlockChecksums, UserGroup, UsersFooter, sha256};
@@ -75,7 +75,29 @@ impl BaseUsers<'_> {
     /// The state of each tenant's user, which is empty for a new one. Each row group is read at
     /// most once, and in order.
     pub async fn states(&self, users: &[(&str, &str)]) -> Result<Vec<BaseState>> {
-        let files = &self.manifest.users;
+        let Manifest { summary, overlays, .. } = self.manifest;
+        let floor =
+            Files { shared: self.shared, home: summary.floor(), files: &self.manifest.users };
+        let overlays = Files { home: &summary.generation, files: overlays, ..floor };
+        let (floor, overlaid) = try_join(floor.states(users), overlays.states(users)).await?;
+        Ok(overlaid
+            .into_iter()
+            .zip(floor)
+            .map(|(new, old)| new.or(old).unwrap_or_default())
+            .collect())
+    }
+}
+
+/// The files of `users/`, or the overlays on them.
+struct Files<'a> {
+    shared: &'a Shared,
+    home: &'a GenerationId,
+    files: &'a [DataFile],
+}
+
+impl Files<'_> {
+    async fn states(&self, users: &[(&str, &str)]) -> Result<Vec<Option<BaseState>>> {
+        let files = self.files;
         let mut by_file = BTreeMap::<usize, Vec<usize>>::new();
         for (position, &user) in users.iter().enumerate() {
             let file = files.partition_point(|file| file.first_key() <= user).checked_sub(1);
@@ -97,13 +119,15 @@ impl BaseUsers<'_> {
                 reads.push(async move { (self.group(&files[file], open, group).await, wanted) });
             }
         }
-        let mut states = vec![BaseState::new(); users.len()];
+        let mut states = vec![None; users.len()];
         let mut reads = stream::iter(reads).buffer_unordered(READS_AT_ONCE);
         while let Some((group, wanted)) = reads.next().await {
             let group = group?;
             for position in wanted {
-                let found = group.state(users[position].0, users[position].1).into_iter().flatten();
-                states[position].extend(found.map(|(name, day)| (name.to_owned(), day)));
+                if let Some(found) = group.state(users[position].0, users[position].1) {
+                    states[position] =
+                        Some(found.map(|(name, day)| (name.to_owned(), day)).collect());
+                }
             }
         }
         Ok(states)
@@ -135,7 +159,7 @@ impl BaseUsers<'_> {
             return Ok(listed);
         }
         let _turn = self.shared.users.whole_reads.acquire().await;
-        let whole = self.shared.generations.read(&self.manifest.summary.generation, &file.path);
+        let whole = self.shared.generations.read(self.home, &file.path);
         let whole = whole.await?.filter(|whole| sha256(whole) == file.sha256);
         let mut blocks = BlockChecksums::default();
         blocks.update(&whole.ok_or_else(|| self.damaged(file, "it is missing or has changed"))?);
@@ -165,7 +189,7 @@ impl BaseUsers<'_> {
         blocks: &BlockChecksums,
         range: Range<u64>,
     ) -> Result<Bytes> {
-        let (generation, wide) = (&self.manifest.summary.generation, blocks.widen(&range));
+        let (generation, wide) = (self.home, blocks.widen(&range));
         if range.is_empty() || range.end > wide.end {
             return Err(self.damaged(file, "it points past its end"));
         }
@@ -179,7 +203,7 @@ impl BaseUsers<'_> {
     }
 
     fn damaged(&self, file: &DataFile, cause: impl fmt::Display) -> DeltaError {
-        let generation = &self.manifest.summary.generation;
+        let generation = self.home;
         DeltaError::Damaged(format!(
             "{} of generation {generation} cannot be read ({cause})",
             file.path

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use futures::future::join_all;
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 use sparse_index_core::{
     StoreError, lock,
@@ -11,11 +12,15 @@ use sparse_index_core::{
 use sparse_index_store::{self as store, Clock, Control, Journal, Live, Store, live::Epoch};
 
 use super::{
-    Applied, Interrupted, Shared,
-    applier::{Applier, Guesses},
+    Applied, Gate, Interrupted, Shared,
+    applier::{Applier, Origin},
+    deltas::Guesses,
     journal,
     recent::RecentUsers,
 };
+
+/// An epoch leaves out erased users by itself, so this only bounds how long the journal takes theirs.
+const GATE_MAX_AGE: SignedDuration = SignedDuration::from_secs(5);
 
 /// How a [`Stream`] caches and guesses. None of it can change an answer.
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +53,8 @@ pub struct Rejected {
 
 /// Takes batches of events. Any number of these may run at once, in any processes.
 pub struct Stream {
+    /// Only the events that it takes may be ingested.
+    pub gate: Gate,
     shared: Arc<Shared>,
     control: Arc<dyn Control>,
     journal: Arc<dyn Journal>,
@@ -65,6 +72,7 @@ impl Stream {
     ) -> Stream {
         let StreamOptions { cache_bytes, recent_users, trust_after, seed } = options;
         Stream {
+            gate: Gate::new(store, live.deltas.clone(), clock.clone(), GATE_MAX_AGE),
             shared: Shared::new(store, live, clock, cache_bytes, seed),
             control: store.control.clone(),
             journal: live.journal.clone(),
@@ -74,7 +82,7 @@ impl Stream {
     }
 
     /// Once this has returned `Ok`, the events count in every live answer, now and after any swap
-    /// or rollback. One that is dated after today waits for an activation on or after its day.
+    /// or rollback. One that is dated after today waits.
     pub async fn ingest(&self, events: &[RawEvent]) -> Result<Applied, Interrupted> {
         if events.is_empty() {
             return Ok(Applied::default());
@@ -86,10 +94,11 @@ impl Stream {
         let open: Vec<&Epoch> = state.live.iter().flat_map(|live| live.open_epochs(now)).collect();
         lock(&self.appliers).retain(|applier| open.contains(&&applier.items.epoch));
 
-        let guesses = self.guess(events);
+        let keeps_deltas = open.iter().any(|epoch| epoch.logs == 0);
+        let guesses = if keeps_deltas { self.guess(events) } else { Guesses::default() };
         let outcomes = open.iter().map(|epoch| self.apply(epoch, events, &guesses));
         let applied = Interrupted::sum(join_all(Vec::from_iter(outcomes)).await)?;
-        if !open.is_empty() {
+        if keeps_deltas {
             lock(&self.recent).score(guesses.unseen.len() as u64, applied.wrong_guesses);
         }
         Ok(applied)
@@ -97,21 +106,20 @@ impl Stream {
 
     /// Keeps records with their reasons, as JSON Lines.
     pub async fn set_aside(&self, rejected: &[Rejected]) -> store::Result<()> {
-        let lines = rejected.iter().map(|it| serde_json::to_string(it).map(|line| line + "\n"));
-        let lines: String = lines.collect::<Result<_, _>>().map_err(unwritable)?;
-        if lines.is_empty() {
+        if rejected.is_empty() {
             return Ok(());
         }
-        self.journal.set_aside(&self.new_key(), lines.into()).await
+        let key = journal::key(self.shared.clock.now(), self.random(), raw::PLAIN_SUFFIX);
+        self.journal.set_aside(&key, rejected_lines(rejected)?.into()).await
     }
 
     async fn write_journal(&self, events: &[RawEvent]) -> store::Result<()> {
-        let lines = raw::to_lines(events).map_err(unwritable)?;
-        self.journal.append(&self.new_key(), lines.into()).await
+        let key = journal::key(self.shared.clock.now(), self.random(), raw::BATCH_SUFFIX);
+        self.journal.append(&key, raw::to_batch(events).map_err(unwritable)?.into()).await
     }
 
-    fn new_key(&self) -> String {
-        journal::key(self.shared.clock.now(), lock(&self.shared.random).u64(..))
+    fn random(&self) -> u64 {
+        lock(&self.shared.random).u64(..)
     }
 
     fn guess<'a>(&self, events: &'a [RawEvent]) -> Guesses<'a> {
@@ -139,10 +147,15 @@ impl Stream {
                 applier
             }
         };
-        applier.apply(events, guesses).await
+        applier.apply(events, Origin::Stream(guesses)).await
     }
 }
 
-fn unwritable(error: serde_json::Error) -> StoreError {
+pub(crate) fn rejected_lines(rejected: &[Rejected]) -> store::Result<String> {
+    let lines = rejected.iter().map(|it| serde_json::to_string(it).map(|line| line + "\n"));
+    lines.collect::<Result<_, _>>().map_err(|error| unwritable(error.into()))
+}
+
+fn unwritable(error: std::io::Error) -> StoreError {
     StoreError::new("write a batch as JSON", error)
 }

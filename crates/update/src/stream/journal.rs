@@ -1,7 +1,7 @@
 //! The journal's keys: the time of writing, a random suffix and the format's version.
 
-use jiff::{Timestamp, civil::DateTime, tz::Offset};
-use sparse_index_core::{manifest::Summary, raw::FILE_SUFFIX};
+use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::Offset};
+use sparse_index_core::manifest::Summary;
 use sparse_index_store::{Source, live::CLOCK_MARGIN};
 
 const TIME_FORMAT: &str = "%Y%m%dT%H%M%S%.3fZ";
@@ -13,9 +13,9 @@ pub fn prefix(time: Timestamp) -> String {
 
 /// Sorts before every batch that may have an event which a generation lacks.
 pub fn start(summary: &Summary, source: &Source, replay_from: Option<Timestamp>) -> String {
-    // A batch is named before it is stored, so a fold may have missed the last ones.
-    let unfolded =
-        summary.folded_until(&source.id).and_then(|it| it.checked_sub(CLOCK_MARGIN).ok());
+    // A stream's batch is named before it is stored, so a fold may have missed the last ones.
+    let margin = if source.stream.is_some() { CLOCK_MARGIN } else { SignedDuration::ZERO };
+    let unfolded = summary.folded_until(&source.id).and_then(|it| it.checked_sub(margin).ok());
     replay_from.max(unfolded).map(prefix).unwrap_or_default()
 }
 
@@ -25,6 +25,6 @@ pub fn time_of(key: &str) -> Option<Timestamp> {
     Offset::UTC.to_timestamp(time).ok()
 }
 
-pub(crate) fn key(time: Timestamp, random: u64) -> String {
-    format!("{}-{random:016x}{FILE_SUFFIX}", prefix(time))
+pub(crate) fn key(time: Timestamp, random: u64, suffix: &str) -> String {
+    format!("{}-{random:016x}{suffix}", prefix(time))
 }

@@ -1,9 +1,7 @@
 //! Commits the moves of one lane's users: their states and one entry of its log, all or nothing.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
-use sparse_index_core::{Day, EventId, StoreError, UserState, lock};
+use sparse_index_core::{Day, EventId, UserState};
 use sparse_index_store::{
     Commit, Item, ItemKey, MAX_WRITES_PER_COMMIT, Write,
     live::{DeltaError, Entry, EpochItems, Family, Log},
@@ -12,11 +10,6 @@ use sparse_index_store::{
 use super::{Applied, Shared};
 
 const USERS_PER_COMMIT: usize = MAX_WRITES_PER_COMMIT - 1;
-const MAX_LOSSES_IN_A_ROW: u32 = 200;
-/// About as long as a commit takes. One that is lost costs as much as one that is stored.
-const PAUSE_PER_LOSS_MS: u64 = 25;
-/// Pauses stay short, or a writer that has lost a few races would lose to newcomers for ever.
-const LONGEST_PAUSE_MS: u64 = 250;
 
 /// Which lane a user's moves go to. It must never change within an epoch.
 pub(crate) fn of_user(user: &str, lanes: u8) -> u8 {
@@ -68,7 +61,7 @@ impl Lane<'_> {
                 }
             }
             losses += 1;
-            self.pause(losses).await?;
+            self.shared.pause(losses).await?;
         }
         Ok(applied)
     }
@@ -110,18 +103,5 @@ impl Lane<'_> {
             }
         }
         Ok(false)
-    }
-
-    async fn pause(&self, losses: u32) -> Result<(), StoreError> {
-        if losses >= MAX_LOSSES_IN_A_ROW {
-            return Err(StoreError::new(
-                format!("add to the delta of tenant {:?}", self.tenant),
-                "other writers or throttling kept winning; give the stream more lanes",
-            ));
-        }
-        let longest = LONGEST_PAUSE_MS.min(PAUSE_PER_LOSS_MS * u64::from(losses));
-        let pause = lock(&self.shared.random).u64(..=longest);
-        tokio::time::sleep(Duration::from_millis(pause)).await;
-        Ok(())
     }
 }

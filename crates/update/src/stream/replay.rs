@@ -12,7 +12,7 @@ use sparse_index_store::{
 
 use super::{
     Shared,
-    applier::{Applier, Guesses},
+    applier::{Applier, Origin},
     journal,
 };
 
@@ -22,7 +22,7 @@ const BATCHES_PER_PASS: usize = 2_000;
 /// A user takes two write units, so a step takes four seconds at the 1,000 a second of one key.
 const USERS_PER_STEP: usize = 2_000;
 const READS_AT_ONCE: usize = 32;
-const CACHE_BYTES: u64 = 128 << 20;
+const CACHE_BYTES: u64 = 512 << 20;
 
 /// The replay of one epoch. Several may run at once.
 pub(crate) struct Replay {
@@ -31,6 +31,10 @@ pub(crate) struct Replay {
     applier: Applier,
     /// The checkpoint that the last step gave, and the rest of its pass.
     unfinished: Option<(Replayed, Pass)>,
+    /// The key that the last pass through the journal ended with.
+    through: Option<String>,
+    /// How many events it has read from the journal.
+    pub events: u64,
 }
 
 /// A tenant and one of its users.
@@ -39,6 +43,8 @@ type User = (String, String);
 /// Events that were read together.
 struct Pass {
     users: BTreeMap<User, Vec<RawEvent>>,
+    /// The key of its last batch, unless it is of waiting events.
+    through: Option<String>,
     /// The checkpoint after a given user.
     within: Box<dyn Fn(User) -> Replayed + Send + Sync>,
     /// The checkpoint after them all.
@@ -57,7 +63,24 @@ impl Replay {
         let seed = clock.now().as_nanosecond() as u64;
         let shared = Shared::new(store, live, clock, CACHE_BYTES, seed);
         let applier = Applier::open(shared.clone(), epoch).await?;
-        Ok(Replay { shared, live: live.clone(), applier, unfinished: None })
+        Ok(Replay {
+            shared,
+            live: live.clone(),
+            applier,
+            unfinished: None,
+            through: None,
+            events: 0,
+        })
+    }
+
+    /// For a journal that stores its batches in order: applies all that has come since the last call.
+    pub async fn follow(&mut self) -> Result<(), DeltaError> {
+        let resume = |through| Replayed::Journal { through, end: None, part: None };
+        let mut done = self.through.clone().map_or(Replayed::Nothing, resume);
+        while done != Replayed::Everything {
+            done = self.step(&done).await?;
+        }
+        Ok(())
     }
 
     /// Applies some of what comes after `done`, and gives the next checkpoint.
@@ -75,10 +98,12 @@ impl Replay {
         };
         let users = iter::from_fn(|| pass.users.pop_first()).take(USERS_PER_STEP);
         let events: Vec<_> = users.flat_map(|(_, events)| events).collect();
-        let applied = self.applier.apply(&events, &Guesses::default()).await;
-        applied.map_err(|interrupted| interrupted.cause)?;
+        let origin = if pass.through.is_some() { Origin::Journal } else { Origin::Waiting };
+        self.applier.apply(&events, origin).await.map_err(|interrupted| interrupted.cause)?;
+        self.events += pass.through.as_ref().map_or(0, |_| events.len() as u64);
 
         let Some(last) = events.last().filter(|_| !pass.users.is_empty()) else {
+            self.through = pass.through;
             return Ok(pass.after);
         };
         let checkpoint = (pass.within)(user_of(last));
@@ -95,10 +120,11 @@ impl Replay {
             let lines = lines.filter(|lines| sha256(lines) == file.sha256).ok_or_else(|| {
                 DeltaError::Damaged(format!("{} is missing or fails its checksum", file.path))
             })?;
-            events = raw::from_lines(&file.path, &lines).map_err(DeltaError::Damaged)?;
+            events = raw::read(&file.path, &lines).map_err(DeltaError::Damaged)?;
         }
         Ok(Pass {
             users: users_after(done, events),
+            through: None,
             within: Box::new(move |user| Replayed::Waiting { files, user: Some(user) }),
             after: match files + 1 < manifest.waiting.len() {
                 true => Replayed::Waiting { files: files + 1, user: None },
@@ -145,6 +171,7 @@ impl Replay {
         let (through, end) = (through.to_owned(), end.clone());
         Ok(Pass {
             users: users_after(done.map(|part| &part.user), events),
+            through: Some(batch.clone()),
             after: match is_last {
                 true => Replayed::Everything,
                 false => Replayed::Journal { through: batch.clone(), end: end.clone(), part: None },
@@ -160,7 +187,7 @@ impl Replay {
     async fn read_batch(&self, key: &str) -> Result<Vec<RawEvent>, DeltaError> {
         let lines = self.live.journal.read(key).await?;
         let lines = lines.ok_or_else(|| format!("{key} has been deleted"));
-        let events = lines.and_then(|lines| raw::from_lines(key, &lines));
+        let events = lines.and_then(|lines| raw::read(key, &lines));
         events.map_err(|fault| DeltaError::Damaged(format!("the journal's {fault}")))
     }
 }

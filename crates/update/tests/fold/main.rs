@@ -136,8 +136,8 @@ async fn a_long_full_build_outranks_the_folds_that_came_meanwhile() {
 }
 
 #[tokio::test]
-async fn a_fold_whose_base_was_replaced_meanwhile_stores_nothing() {
-    let world = World::new().await;
+async fn a_fold_whose_base_was_replaced_meanwhile_leaves_nothing_after_the_next() {
+    let mut world = World::new().await;
     world.pass(HOUR);
     let (racer, build) = (world.clone(), world.build());
     let replaced = Skip::Replaced(build.id().clone());
@@ -147,7 +147,8 @@ async fn a_fold_whose_base_was_replaced_meanwhile_stores_nothing() {
     });
     let outcome = world.fold_with(|fold| Fold { store: overtaken.over(&fold.store), ..fold });
     assert_eq!(skipped(outcome.await), replaced);
-    assert_eq!(world.store.generations.list().await.unwrap().len(), 2);
+    let (active, history) = (world.fold_for(1).await, world.state().await.history);
+    assert_eq!(world.store.generations.list().await.unwrap(), [history, vec![active]].concat());
 }
 
 #[tokio::test]
@@ -192,7 +193,9 @@ async fn a_fold_that_fails_at_any_call_leaves_an_exact_index_and_the_next_one_wo
 async fn a_journal_that_does_not_fit_is_folded_over_several_runs() {
     let mut world = World::new().await;
     for user in 0..40 {
-        let event = world.arrive(user, &"long name ".repeat(90), 0);
+        let mut random = fastrand::Rng::with_seed(user.into());
+        let event =
+            world.arrive(user, &String::from_iter((0..900).map(|_| random.alphanumeric())), 0);
         world.stream(&[event]).await;
         world.pass(10 * MINUTE);
     }

@@ -120,6 +120,7 @@ impl World {
             scratch: scratch.path().to_owned(),
             disk_bytes: 1 << 30,
             memory_bytes: 128 << 20,
+            threads: 2,
         };
         change(fold).run().await
     }

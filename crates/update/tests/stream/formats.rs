@@ -78,9 +78,9 @@ async fn a_journal_batch() {
     let mut batches = Vec::new();
     for (key, batch) in &index.content.content().journal {
         let random = key.strip_prefix("20260630T120000.000Z-").unwrap();
-        let random = random.strip_suffix(".v1.jsonl").unwrap();
+        let random = random.strip_suffix(".v2.jsonl.zst").unwrap();
         assert!(random.len() == 16 && u64::from_str_radix(random, 16).is_ok(), "{key}");
-        batches.push(String::from_utf8(batch.to_vec()).unwrap());
+        batches.push(String::from_utf8(zstd::decode_all(&batch[..]).unwrap()).unwrap());
     }
     batches.sort();
     let expected = concat!(

@@ -1,11 +1,16 @@
 //! The timelines of the generation that an incremental build adds to.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use bytes::Bytes;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use sparse_index_core::{
-    GenerationId,
-    layers::timelines::format::{Block, Column, FileName, Place, Shard, read_directories},
-    manifest::{DataFile, Summary},
+    Day, GenerationId,
+    layers::timelines::{
+        format::{Block, Column, Directory, FileName, Place, Shard, read_directories},
+        write::{self, Output},
+    },
+    manifest::DataFile,
 };
 
 use super::files::BlockFiles;
@@ -14,48 +19,69 @@ use crate::{
     aggregate::{Sorted, UserKey},
 };
 
+/// Blocks are read in such stretches, since neighbouring shards mostly want the same ones.
+const STRETCH_BYTES: u64 = 1 << 20;
+const MAX_STRETCHES: usize = 32;
+/// A smaller file is not worth sharing, which bounds the number of files.
+const MIN_SHARED_BYTES: u64 = 1 << 20;
+
 /// A shard, with its tenant.
 pub(in crate::layers) type TenantShard = (String, Shard);
 
 pub(in crate::layers) struct Earlier<'a> {
     base: &'a Base,
     /// In order, without the segments that have left the horizon.
-    shards: Vec<TenantShard>,
-    /// Each file that those use, and how many of its bytes they do.
-    files: HashMap<FileName, (&'a GenerationId, &'a DataFile, u64)>,
+    pub shards: Vec<TenantShard>,
+    /// The tenants whose directory is in the base's patch.
+    pub patched: HashSet<String>,
+    /// Each file that those use.
+    files: HashMap<FileName, UsedFile<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct UsedFile<'a> {
+    listed: (&'a GenerationId, &'a DataFile),
+    used_bytes: u64,
+}
+
+impl UsedFile<'_> {
+    pub fn is_wasteful(&self) -> bool {
+        let bytes = self.listed.1.bytes;
+        bytes < MIN_SHARED_BYTES || 2 * self.used_bytes < bytes
+    }
 }
 
 impl<'a> Earlier<'a> {
-    /// Reads the directories of `base`, for the generation that `summary` describes.
-    pub fn read(base: &'a Base, summary: &Summary) -> Result<Earlier<'a>, BuildError> {
-        let own = &base.manifest.summary;
-        let own = own.timelines.as_ref().map_or(&own.generation, |it| &it.built_by);
-        let listed =
-            base.manifest.all_files().map(|(home, file)| ((home, &*file.path), (home, file, 0)));
-        let (listed, first_day) = (HashMap::from_iter(listed), summary.first_day());
-        let (mut shards, mut files) = (Vec::new(), HashMap::default());
+    /// Reads the directories of `base`, for a generation whose horizon begins on `first_day`.
+    pub fn read(base: &'a Base, first_day: Day) -> Result<Earlier<'a>, BuildError> {
+        let own = base.manifest.summary.floor();
+        let unused = |listed| UsedFile { listed, used_bytes: 0 };
+        let listed = base.manifest.all_files().map(|it| ((it.0, &*it.1.path), unused(it)));
+        let (listed, mut tenants) = (HashMap::from_iter(listed), BTreeMap::new());
         for file in &base.manifest.directories {
-            let tenants =
-                read_directories(&base.read(file)?, own).map_err(|it| base.damaged(file, it))?;
-            for (tenant, directory) in tenants {
-                shards.extend(directory.shards.into_iter().map(|shard| (tenant.clone(), shard)));
-            }
+            let read = read_directories(&base.read(file)?, own);
+            tenants.extend(read.map_err(|cause| base.damaged(file, cause))?);
+        }
+        let changed = base.patched::<Directory>(|tenant| tenant.directory)?;
+        let patched = changed.iter().map(|(tenant, _)| tenant.clone()).collect();
+        tenants.extend(changed);
+        let (mut shards, mut files) = (Vec::new(), HashMap::default());
+        for (tenant, directory) in tenants {
+            shards.extend(directory.shards.into_iter().map(|shard| (tenant.clone(), shard)));
         }
         for (_, shard) in &mut shards {
             shard.segments.retain(|segment| segment.window().through >= first_day);
             let mut used = vec![0; shard.files.len()];
-            shard
-                .places_mut()
-                .for_each(|place| used[place.file as usize] += u64::from(place.bytes));
+            shard.places().for_each(|place| used[place.file as usize] += u64::from(place.bytes));
             for (name, used) in shard.files.iter().zip(used) {
                 let path = name.path();
                 let file = listed.get(&(name.home.as_ref().unwrap_or(own), &*path)).copied();
                 let file =
                     file.ok_or_else(|| base.refuse(format_args!("its manifest lacks {path}")))?;
-                files.entry(name.clone()).or_insert(file).2 += used;
+                files.entry(name.clone()).or_insert(file).used_bytes += used;
             }
         }
-        Ok(Earlier { base, shards, files })
+        Ok(Earlier { base, shards, patched, files })
     }
 
     /// The first key and the shards of each of some even parts.
@@ -81,51 +107,43 @@ impl<'a> Earlier<'a> {
         }
         parts
     }
-
-    pub(super) fn files(&'a self) -> EarlierFiles<'a> {
-        EarlierFiles { earlier: self, read: HashMap::default() }
-    }
 }
 
-/// One part's way to the earlier blocks. Its shards share a few files, so it reads those whole.
+/// One part's way to the earlier blocks. In a full build, no shard has any.
 pub(super) struct EarlierFiles<'a> {
-    earlier: &'a Earlier<'a>,
-    read: HashMap<FileName, Bytes>,
+    earlier: Option<&'a Earlier<'a>>,
+    /// By file and number.
+    stretches: HashMap<(FileName, u64), Bytes>,
 }
 
-impl EarlierFiles<'_> {
+impl<'a> EarlierFiles<'a> {
+    pub fn new(earlier: Option<&'a Earlier<'a>>) -> EarlierFiles<'a> {
+        EarlierFiles { earlier, stretches: HashMap::default() }
+    }
+
     /// Whether the sets have events that the timelines lack.
     pub fn lack_folds(&self) -> bool {
-        self.earlier.base.manifest.summary.timelines.as_ref().is_some_and(|it| it.lack_folds)
+        let timelines = self.earlier.and_then(|it| it.base.manifest.summary.timelines.as_ref());
+        timelines.is_some_and(|it| it.lack_folds)
     }
 
-    pub fn block(
-        &mut self,
-        shard: &Shard,
-        column: Column,
-        place: Place,
-    ) -> Result<Block, BuildError> {
-        let name = &shard.files[place.file as usize];
-        let block = Block::decode(column, place, &self.bytes(name, place)?);
-        block.map_err(|cause| self.earlier.base.damaged(self.earlier.files[name].1, cause))
-    }
-
-    /// Copies a shard's blocks out of the files that are mostly unused, so that those can be pruned,
-    /// and forgets the files that it no longer uses.
+    /// Copies a shard's blocks out of the files that are to go, so that those can be pruned, and
+    /// forgets the files that it no longer uses.
     pub fn rescue(
         &mut self,
         shard: &mut Shard,
         output: &mut BlockFiles<'_>,
+        is_to_go: impl Fn(&UsedFile<'_>) -> bool,
     ) -> Result<(), BuildError> {
+        let Some(earlier) = self.earlier else { return Ok(()) };
         let (before, mut after) = (std::mem::take(&mut shard.files), Vec::new());
         let mut places = Vec::from_iter(shard.places_mut());
         places.sort_by_key(|place| (place.file, place.offset));
         for place in places {
             let name = &before[place.file as usize];
-            if self.earlier.files.get(name).is_some_and(|&(_, file, used)| 2 * used < file.bytes) {
-                *place = output
-                    .put(&self.bytes(name, *place)?, &mut after)
-                    .map_err(BuildError::Write)?;
+            if earlier.files.get(name).is_some_and(&is_to_go) {
+                *place =
+                    output.put(Column::TEXTS, &self.bytes(earlier, name, *place)?, &mut after)?;
             } else {
                 place.file = name.clone().position_in(&mut after);
             }
@@ -134,13 +152,50 @@ impl EarlierFiles<'_> {
         Ok(())
     }
 
-    fn bytes(&mut self, name: &FileName, place: Place) -> Result<Bytes, BuildError> {
-        let (base, (home, file, _)) = (self.earlier.base, self.earlier.files[name]);
-        if !self.read.contains_key(name) {
-            self.read.insert(name.clone(), base.read_in(home, file)?);
+    fn bytes(
+        &mut self,
+        Earlier { base, files, .. }: &Earlier<'_>,
+        name: &FileName,
+        place: Place,
+    ) -> Result<Vec<u8>, BuildError> {
+        let (listed @ (_, file), range, mut block) =
+            (files[name].listed, place.range(), Vec::new());
+        if self.stretches.len() > MAX_STRETCHES {
+            self.stretches.clear();
         }
-        let (content, range) = (&self.read[name], place.range());
-        let block = content.get(range.start as usize..range.end as usize);
-        Ok(content.slice_ref(block.ok_or_else(|| base.damaged(file, "it lacks a block"))?))
+        for number in range.start / STRETCH_BYTES..range.end.min(file.bytes).div_ceil(STRETCH_BYTES)
+        {
+            let (key, start) = ((name.clone(), number), number * STRETCH_BYTES);
+            if !self.stretches.contains_key(&key) {
+                let stretch =
+                    base.read_range(listed, start..file.bytes.min(start + STRETCH_BYTES))?;
+                self.stretches.insert(key.clone(), stretch);
+            }
+            let stretch = &self.stretches[&key];
+            let within = |at: u64| stretch.len().min(at.saturating_sub(start) as usize);
+            block.extend_from_slice(&stretch[within(range.start)..within(range.end)]);
+        }
+        match place.confirms(&block) {
+            true => Ok(block),
+            false => Err(base.damaged(file, "a block fails its checksum")),
+        }
+    }
+}
+
+impl write::Earlier for EarlierFiles<'_> {
+    type Error = BuildError;
+
+    fn read(
+        &mut self,
+        shard: &Shard,
+        wanted: &[(Column, Place)],
+    ) -> Result<Vec<Arc<Block>>, BuildError> {
+        let Some(earlier) = self.earlier else { return Ok(Vec::new()) };
+        let read = |&(column, place): &(Column, Place)| {
+            let name = &shard.files[place.file as usize];
+            let block = Block::decode(column, place, &self.bytes(earlier, name, place)?);
+            block.map(Arc::new).map_err(|it| earlier.base.damaged(earlier.files[name].listed.1, it))
+        };
+        wanted.iter().map(read).collect()
     }
 }

@@ -3,7 +3,10 @@
 use std::{io, path::Path};
 
 use sparse_index_core::{
-    layers::timelines::format::{Encoder, FileName, Place},
+    layers::timelines::{
+        format::{Column, Encoder, FileName, Place},
+        write::Output,
+    },
     manifest::DataFile,
 };
 use sparse_index_generation::write_whole;
@@ -12,7 +15,7 @@ use sparse_index_generation::write_whole;
 const BYTES_PER_FILE: usize = 16 << 20;
 
 pub(super) struct BlockFiles<'a> {
-    pub encoder: Encoder,
+    encoder: Encoder,
     folder: &'a Path,
     part: u32,
     content: Vec<u8>,
@@ -28,16 +31,6 @@ impl<'a> BlockFiles<'a> {
             content: Vec::new(),
             written: Vec::new(),
         })
-    }
-
-    /// Adds a block of the shard that has these `files`.
-    pub fn put(&mut self, block: &[u8], files: &mut Vec<FileName>) -> io::Result<Place> {
-        if self.content.len() + block.len() > BYTES_PER_FILE {
-            self.flush()?;
-        }
-        let place = Place::new(self.name(), files, self.content.len() as u64, block)?;
-        self.content.extend_from_slice(block);
-        Ok(place)
     }
 
     pub fn finish(mut self) -> io::Result<Vec<DataFile>> {
@@ -59,5 +52,20 @@ impl<'a> BlockFiles<'a> {
             self.content.clear();
         }
         Ok(())
+    }
+}
+
+impl Output for BlockFiles<'_> {
+    fn encoder(&mut self) -> &mut Encoder {
+        &mut self.encoder
+    }
+
+    fn put(&mut self, _: Column, block: &[u8], files: &mut Vec<FileName>) -> io::Result<Place> {
+        if self.content.len() + block.len() > BYTES_PER_FILE {
+            self.flush()?;
+        }
+        let place = Place::new(self.name(), files, self.content.len() as u64, block)?;
+        self.content.extend_from_slice(block);
+        Ok(place)
     }
 }

@@ -1,20 +1,20 @@
 //! Writes `timelines/`: each part's users become shards, and their directories are joined in order.
 
-mod draft;
 mod earlier;
 mod files;
-mod merge;
-mod segments;
 mod sink;
 
-use draft::Draft;
 pub(super) use earlier::Earlier;
 use earlier::{EarlierFiles, TenantShard};
 use files::BlockFiles;
-pub(super) use sink::Sink;
+pub(super) use sink::{Sink, carry_forward};
 use sparse_index_core::{
-    layers::timelines::format::Shard,
+    layers::timelines::{
+        format::Shard,
+        write::{Draft, Setting},
+    },
     manifest::{DataFile, Summary},
+    query::Window,
 };
 
 use super::Job;
@@ -39,10 +39,11 @@ pub(super) struct Summed {
 /// Takes the users of one part, in order.
 pub(super) struct Tally<'a> {
     job: Job<'a>,
-    summary: &'a Summary,
+    setting: Setting,
     files: BlockFiles<'a>,
     /// In an incremental build: the way to the base's blocks, and its shards that are yet to come.
-    earlier: Option<(EarlierFiles<'a>, &'a [TenantShard])>,
+    earlier: EarlierFiles<'a>,
+    shards: &'a [TenantShard],
     /// The shard that takes new events, and those so far.
     open: Option<(TenantShard, Draft)>,
     summed: Summed,
@@ -56,8 +57,16 @@ impl<'a> Tally<'a> {
         earlier: Option<(&'a Earlier<'a>, &'a [TenantShard])>,
     ) -> Result<Tally<'a>, BuildError> {
         let files = BlockFiles::new(job.folder, part as u32).map_err(BuildError::Write)?;
-        let earlier = earlier.map(|(earlier, shards)| (earlier.files(), shards));
-        Ok(Tally { job, summary, files, earlier, open: None, summed: Summed::default() })
+        let (earlier, shards) = earlier.unzip();
+        let before =
+            job.options.base.as_ref().and_then(|it| it.manifest.summary.timelines.as_ref());
+        let setting = Setting {
+            horizon: Window::ending(summary.as_of, summary.horizon_days),
+            open_from: summary.as_of,
+            has_times: before.is_none_or(|it| it.has_times),
+        };
+        let (earlier, shards) = (EarlierFiles::new(earlier), shards.unwrap_or_default());
+        Ok(Tally { job, setting, files, earlier, shards, open: None, summed: Summed::default() })
     }
 
     pub fn add_user(&mut self, steps: &Steps<'_, '_>) -> Result<(), BuildError> {
@@ -72,14 +81,22 @@ impl<'a> Tally<'a> {
         }
         let has_room = self.open.as_ref().is_some_and(|((tenant, shard), draft)| {
             // The range of a shard that has numbered its users cannot change.
-            tenant == steps.tenant && (shard.users > 0 || draft.rows.len() < ROWS_PER_SHARD)
+            tenant == steps.tenant && (shard.users > 0 || draft.rows() < ROWS_PER_SHARD)
         });
         if !has_room {
             let mut shard = Shard::default();
             user.as_ref().clone_into(&mut shard.first_user);
             self.begin(Some((steps.tenant.to_owned(), shard)))?;
         }
-        self.open.iter_mut().for_each(|(_, draft)| draft.add_user(&user, steps, self.job.sorted));
+        let Some((_, draft)) = &mut self.open else { return Ok(()) };
+        let text = |list: usize, rank: u32| match list.checked_sub(1) {
+            None => &*self.job.sorted.event_names()[rank as usize],
+            Some(property) => &*self.job.sorted.property_values(property)[rank as usize],
+        };
+        draft.begin_user(&user, steps.has_moved_a_row);
+        for step in steps.list.iter() {
+            draft.push((step.event, step.day, step.moment), steps.details(step), text);
+        }
         Ok(())
     }
 
@@ -92,27 +109,33 @@ impl<'a> Tally<'a> {
     }
 
     fn next_earlier(&mut self, is_due: impl Fn(&TenantShard) -> bool) -> Option<&'a TenantShard> {
-        let (_, shards) = self.earlier.as_mut()?;
-        shards.first().is_some_and(is_due).then(|| shards.split_off_first())?
+        self.shards.first().is_some_and(is_due).then(|| self.shards.split_off_first())?
     }
 
     /// Writes the open shard, and opens the next.
     fn begin(&mut self, next: Option<TenantShard>) -> Result<(), BuildError> {
         let next = next.map(|shard| (shard, Draft::new(self.job.options.rows.properties().len())));
-        let Some(((tenant, mut shard), mut draft)) = std::mem::replace(&mut self.open, next) else {
+        let Some(((tenant, mut shard), draft)) = std::mem::replace(&mut self.open, next) else {
             return Ok(());
         };
-        let mut earlier = self.earlier.as_mut().map(|(files, _)| files).filter(|_| shard.users > 0);
-        let states = match &mut earlier {
-            Some(files) => merge::take_in(&mut draft, &mut shard, files, self.summary)?,
-            None => draft.corrected_states(&[], self.summary),
-        };
-        self.summed
-            .corrections
-            .extend(states.into_iter().map(|(user, it)| ((tenant.clone(), user), it)));
-        self.summed.possible_copies += draft.possible_copies;
-        segments::write(draft, &mut shard, &mut self.files).map_err(BuildError::Write)?;
-        earlier.into_iter().try_for_each(|files| files.rescue(&mut shard, &mut self.files))?;
+        let (earlier, output, to_scrub) =
+            (&mut self.earlier, &mut self.files, self.job.options.to_scrub());
+        if let Some(erased) = to_scrub.filter(|_| shard.users > 0)
+            && let Some(rest) = Draft::without(&mut shard, |id| erased.has(&tenant, id), earlier)?
+        {
+            rest.write(&mut shard, earlier, output, self.setting)?;
+        }
+        let written = draft.write(&mut shard, earlier, output, self.setting)?;
+        // Timelines that lack folds do not have all that the sets should.
+        let corrected = written.corrected.into_iter().filter(|_| !earlier.lack_folds());
+        self.summed.corrections.extend(corrected.map(|(user, it)| ((tenant.clone(), user), it)));
+        self.summed.possible_copies += written.possible_copies;
+        earlier.rescue(&mut shard, output, |file| match (self.job.is_patch, to_scrub) {
+            (true, _) => false,
+            (false, None) => file.is_wasteful(),
+            // Any file may have an id in a block that is no longer used.
+            (false, Some(_)) => true,
+        })?;
         self.summed.shards.extend((!shard.segments.is_empty()).then_some((tenant, shard)));
         Ok(())
     }

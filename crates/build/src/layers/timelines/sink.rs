@@ -3,24 +3,27 @@
 use std::collections::BTreeSet;
 
 use sparse_index_core::{
-    GenerationId,
+    Day, GenerationId,
     layers::timelines::format::{Column, Directory, write_directories},
-    manifest::{self, DataFile, TimelineSummary, Totals},
+    manifest::{self, DataFile, Manifest, TimelineSummary, Totals},
 };
 use sparse_index_generation::write_whole;
 
-use super::{Job, Summed};
-use crate::{BuildError, Built, Warning, aggregate::Corrections};
+use super::{Earlier, Job, Summed};
+use crate::{Base, BuildError, Built, Warning, layers::Left};
 
 /// A loader holds a few files in memory at once. This makes each about a megabyte.
 const SEGMENTS_PER_FILE: usize = 20_000;
 
 pub(in crate::layers) struct Sink<'a> {
     job: Job<'a>,
+    earlier: Option<&'a Earlier<'a>>,
     /// Not yet written. The next part may have more of the last.
     pending: Vec<(String, Directory)>,
     pending_segments: usize,
     directories: Vec<DataFile>,
+    /// In place of those, for a patch.
+    changed: Vec<(String, Directory)>,
     /// Without shards.
     all: Summed,
     totals: Totals,
@@ -31,13 +34,25 @@ pub(in crate::layers) struct Sink<'a> {
 }
 
 impl<'a> Sink<'a> {
-    pub fn new(job: Job<'a>) -> Sink<'a> {
-        let (pending, pending_segments, directories, all, totals, columns, shared) =
+    pub fn new(job: Job<'a>, earlier: Option<&'a Earlier<'a>>) -> Sink<'a> {
+        let (pending, pending_segments, directories, changed, all, totals, columns, shared) =
             Default::default();
-        Sink { job, pending, pending_segments, directories, all, totals, columns, shared }
+        Sink {
+            job,
+            earlier,
+            pending,
+            pending_segments,
+            directories,
+            changed,
+            all,
+            totals,
+            columns,
+            shared,
+        }
     }
 
     pub fn push(&mut self, part: Summed) -> Result<(), BuildError> {
+        self.job.options.ship(&part.files)?;
         self.all.files.extend(part.files);
         self.all.corrections.extend(part.corrections);
         self.all.possible_copies += part.possible_copies;
@@ -61,17 +76,13 @@ impl<'a> Sink<'a> {
         Ok(())
     }
 
-    pub fn finish(
-        mut self,
-        Built { manifest, input, .. }: &mut Built,
-    ) -> Result<Corrections, BuildError> {
+    pub fn finish(mut self, Built { manifest, input, .. }: &mut Built) -> Result<Left, BuildError> {
         let options = self.job.options;
         if !options.writes_timelines() {
-            return Ok(Corrections::new());
+            return Ok(Left::default());
         }
-        self.write_pending()?;
-        let base = options.base.as_ref().map(|base| &*base.manifest);
-        let earlier = base.and_then(|base| base.summary.timelines.as_ref());
+        self.list_files(manifest)?;
+        let earlier = options.base.as_ref().and_then(|it| it.manifest.summary.timelines.as_ref());
         manifest.summary.timelines = Some(TimelineSummary {
             format: manifest::FORMAT,
             built_by: manifest.summary.generation.clone(),
@@ -79,32 +90,62 @@ impl<'a> Sink<'a> {
             horizon_days: manifest.summary.horizon_days,
             properties: options.rows.properties().into_iter().map(str::to_owned).collect(),
             has_values: options.has_values(),
+            has_orders: !options.rows.order_column.is_empty(),
             has_times: self.job.has_times || earlier.is_some_and(|it| it.has_times),
             has_copies: self.columns.contains(&Column::COPIES),
             lack_folds: earlier.is_some_and(|it| it.lack_folds),
             totals: self.totals,
         });
-        (manifest.directories, manifest.blocks) = (self.directories, self.all.files);
-        for (home, file) in base.iter().flat_map(|base| base.all_files()) {
-            if self.shared.contains(&(home.clone(), file.path.clone())) {
-                manifest.shared.entry(home.clone()).or_default().push(file.clone());
-            }
-        }
         let lacks_values = options.has_values() && !self.columns.contains(&Column::VALUES);
         input.warnings.extend(lacks_values.then_some(Warning::NoValues));
         let copies = self.all.possible_copies;
         input.warnings.extend((copies > 0).then_some(Warning::PossibleCopies(copies)));
-        Ok(self.all.corrections)
+        let files =
+            self.changed.iter_mut().flat_map(|it| &mut it.1.shards).flat_map(|it| &mut it.files);
+        files.for_each(|it| _ = it.home.get_or_insert_with(|| manifest.summary.generation.clone()));
+        Ok(Left { corrections: self.all.corrections, directories: self.changed })
+    }
+
+    fn list_files(&mut self, manifest: &mut Manifest) -> Result<(), BuildError> {
+        self.write_pending()?;
+        manifest.directories = std::mem::take(&mut self.directories);
+        manifest.blocks = std::mem::take(&mut self.all.files);
+        for (home, file) in self.job.options.base.iter().flat_map(|base| base.manifest.all_files())
+        {
+            if self.shared.contains(&(home.clone(), file.path.clone())) {
+                manifest.shared.entry(home.clone()).or_default().push(file.clone());
+            }
+        }
+        Ok(())
     }
 
     fn write_pending(&mut self) -> Result<(), BuildError> {
-        let Some((first, _)) = self.pending.first() else { return Ok(()) };
-        let path = format!("timelines/directories-{:05}.v1.bin", self.directories.len());
-        let content = write_directories(&self.pending);
-        let file = content.and_then(|it| write_whole(self.job.folder, path, first.clone(), &it));
-        self.directories.push(file.map_err(BuildError::Write)?);
-        self.pending.drain(..).for_each(|(_, directory)| self.totals += directory.totals());
+        let pending = std::mem::take(&mut self.pending);
+        pending.iter().for_each(|(_, directory)| self.totals += directory.totals());
         self.pending_segments = 0;
+        if let Some(earlier) = self.earlier.filter(|_| self.job.is_patch) {
+            self.changed.extend(pending.into_iter().filter(|(tenant, directory)| {
+                let mut files = directory.shards.iter().flat_map(|shard| &shard.files);
+                earlier.patched.contains(tenant) || files.any(|file| file.home.is_none())
+            }));
+        } else if let Some((first, _)) = pending.first() {
+            let path = format!("timelines/directories-{:05}.v1.bin", self.directories.len());
+            let content = write_directories(&pending)?;
+            self.directories.push(write_whole(self.job.folder, path, first.clone(), &content)?);
+        }
         Ok(())
     }
+}
+
+/// Keeps the timelines of `base` as they are, with their own days.
+pub(in crate::layers) fn carry_forward(
+    job: Job<'_>,
+    base: &Base,
+    Built { manifest, .. }: &mut Built,
+) -> Result<(), BuildError> {
+    let (mut sink, shards) = (Sink::new(job, None), Earlier::read(base, Day(i32::MIN))?.shards);
+    sink.push(Summed { shards, ..Summed::default() })?;
+    let earlier = base.manifest.summary.timelines.clone();
+    manifest.summary.timelines = earlier.map(|it| TimelineSummary { lack_folds: true, ..it });
+    sink.list_files(manifest)
 }

@@ -103,7 +103,7 @@ impl Asking {
         let mut properties = BTreeMap::<_, Vec<_>>::new();
         property.iter().for_each(|(name, value)| properties.entry(name).or_default().push(value));
         let mut fields = json!({
-            "tenant": self.tenant, "live": !self.all_tenants,
+            "tenant": self.tenant,
             "days": days, "from": from.or(*since), "through": through,
             "any": any, "all": all, "none": none, "where": r#where, "properties": properties,
         });

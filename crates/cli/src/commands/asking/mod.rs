@@ -18,25 +18,26 @@ use sparse_index_core::query::{
 use sparse_index_local::Folder;
 use sparse_index_service::query::Reader;
 
-use crate::output::{note, warn};
+use crate::output::{OLD_JOURNAL, note, warn};
 
 impl Asking {
     /// Prints the answer to a request that also has the fields of some `more` objects.
     pub async fn ask(self, op: Op, more: &[Value]) -> Result<()> {
         let request = self.request(op, more)?;
         let index = self.index.open().await?;
-        let (reader, format) = (index.reader(), self.format(Format::Table));
+        let (reader, format) = (index.reader()?, self.format(Format::Table));
         let view = reader.view().await?;
         let mut printer = Printer::new(format, &request, &view.slot().summary, self.all_tenants);
         match self.all_tenants {
             true => ask_all(&reader, &request, &mut printer).await?,
             false => ask_one(&reader, request, |request, it| printer.add(request, it)).await?,
         }
-        let could_be_live = printer.finish()?;
-        if could_be_live && self.all_tenants && index.has_stream() {
-            note("Not live: --all-tenants answers from the build alone.");
-        } else if could_be_live && index.folder().is_some_and(Folder::has_journal) {
-            note("Not live: ingested events count only in the answers of `serve --live`.");
+        printer.finish()?;
+        if index.folder().is_some_and(Folder::has_old_journal) {
+            note(format_args!("Not live: {OLD_JOURNAL}."));
+        } else if self.all_tenants && index.has_stream() && view.slot().summary.timelines.is_none()
+        {
+            note("Not live: without timelines, --all-tenants answers from the build alone.");
         }
         Ok(())
     }
@@ -46,7 +47,7 @@ impl Asking {
         if self.all_tenants {
             return Err(QueryError::invalid("ids belong to one tenant; pass --tenant").into());
         }
-        let reader = self.index.open().await?.reader();
+        let reader = self.index.open().await?.reader()?;
         let summary = reader.view().await?.slot().summary.clone();
         let (format, mut left) = (self.format(Format::Csv), limit.unwrap_or(usize::MAX));
         let mut printer = Printer::new(format, &self.request(Op::Users, &[])?, &summary, false);
@@ -65,7 +66,7 @@ impl Asking {
             ask_one(&reader, self.request(Op::Users, &[page])?, print).await?;
             left -= limit;
             if after.is_none() || left == 0 {
-                return Ok(printer.finish().map(drop)?);
+                return Ok(printer.finish()?);
             }
         }
     }
@@ -105,7 +106,9 @@ async fn ask_one(
 async fn ask_all(reader: &Reader, request: &Request, printer: &mut Printer) -> Result<()> {
     // The events that no tenant so far has, and any tenant's suggestion for each.
     let mut unknown: Option<Vec<(String, Option<String>)>> = None;
+    let mut not_live = BTreeSet::new();
     let each = |response: &Response<'_>| {
+        not_live.extend(response.not_live_reason.map(str::to_owned));
         let here: BTreeSet<&str> = response.unknown_events.iter().copied().collect();
         let unknown =
             unknown.get_or_insert_with(|| here.iter().map(|&event| (event.into(), None)).collect());
@@ -118,6 +121,7 @@ async fn ask_all(reader: &Reader, request: &Request, printer: &mut Printer) -> R
         anyhow::Ok(printer.add(request, response)?)
     };
     reader.answer_all(request, each).await?;
+    not_live.iter().for_each(|reason| warn(format_args!("some answers are not live: {reason}")));
     unknown.iter().flatten().for_each(|(event, meant)| warn_of_unknown(event, meant.as_deref()));
     Ok(())
 }

@@ -30,7 +30,6 @@ pub(super) struct Printer {
     not_exact_reason: Option<&'static str>,
     /// The most groups or values that a result had, of those that the limit cut.
     cut_from: Option<usize>,
-    could_be_live: bool,
     carried_from: Option<GenerationId>,
 }
 
@@ -58,13 +57,7 @@ impl Printer {
             (Format::Csv, _) => Sink::Csv(Box::new(Csv::new(request, summary))),
             (Format::Jsonl, _) => Sink::Jsonl,
         };
-        Printer {
-            sink,
-            not_exact_reason: None,
-            cut_from: None,
-            could_be_live: false,
-            carried_from: None,
-        }
+        Printer { sink, not_exact_reason: None, cut_from: None, carried_from: None }
     }
 
     pub fn add(&mut self, request: &Request, response: &Response<'_>) -> io::Result<()> {
@@ -74,7 +67,6 @@ impl Printer {
             _ => result.total_groups,
         });
         self.cut_from = totals.filter(|&total| total > request.limit).max().max(self.cut_from);
-        self.could_be_live = response.layer.takes_new_events();
         self.carried_from = response.carried_from.cloned();
         match &mut self.sink {
             Sink::Counts(table) => table.extend(response.results.iter().filter_map(|result| {
@@ -100,8 +92,7 @@ impl Printer {
         Ok(())
     }
 
-    /// Says whether streamed events could have changed the answers.
-    pub fn finish(self) -> io::Result<bool> {
+    pub fn finish(self) -> io::Result<()> {
         let [tenant, days, from, through] = WINDOW_COLUMNS;
         match self.sink {
             Sink::Counts(rows) => print_table([tenant, days, from, through, "users"], 1, rows)?,
@@ -121,7 +112,7 @@ impl Printer {
         if let Some(build) = self.carried_from {
             note(format_args!("From the build {build}, without the events added since."));
         }
-        Ok(self.could_be_live)
+        Ok(())
     }
 }
 

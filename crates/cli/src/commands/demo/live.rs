@@ -11,7 +11,10 @@ use sparse_index_core::{
 use sparse_index_ingest::Settings;
 use sparse_index_local::Folder;
 use sparse_index_service::http::Ingest;
-use sparse_index_update::{index::Index, live::LiveIndex};
+use sparse_index_update::{
+    index::Index,
+    live::{LiveIndex, LiveOptions},
+};
 
 use super::TENANT;
 use crate::output::{number, print, print_table};
@@ -26,8 +29,9 @@ const STEPS: [(&str, Range<u32>); 4] = [
 
 /// The journal goes into `scratch`, so that an index that is kept stays as it was built.
 pub(super) async fn print_moving_count(index: &Index, scratch: &Path, today: Day) -> Result<()> {
-    let live =
-        LiveIndex::open(index, &Folder::new(scratch), Settings::default(), Some(today)).await?;
+    let options =
+        LiveOptions { rows: Settings::default(), today: Some(today), fold_after: u64::MAX };
+    let live = LiveIndex::open(index, &Folder::new(scratch), options).await?;
     live.reader.view().await?;
     let request = json!({"tenant": TENANT, "days": 1, "any": ["Purchase"]});
     let request = Request::parse(request.to_string().as_bytes(), None)?;

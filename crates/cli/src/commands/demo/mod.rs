@@ -133,8 +133,8 @@ async fn run_ads(index: &Index, scratch: &Path, today: Day) -> Result<()> {
     ))?;
     print_sparsity(&built)?;
     if index.folder().is_some() {
-        print_answers(&index.reader()).await?;
-        draw_answers(&index.reader(), TENANT, &DRAWN).await?;
+        print_answers(&index.reader_without_stream()).await?;
+        draw_answers(&index.reader_without_stream(), TENANT, &DRAWN).await?;
         live::print_moving_count(index, scratch, today).await?;
     }
     Ok(())

@@ -120,7 +120,8 @@ impl Scenario {
             ))?;
         }
         if index.folder().is_some() {
-            super::draw_answers(&index.reader(), self.tenants[0].0, self.questions).await?;
+            super::draw_answers(&index.reader_without_stream(), self.tenants[0].0, self.questions)
+                .await?;
         }
         Ok(())
     }

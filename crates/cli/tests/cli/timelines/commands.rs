@@ -190,30 +190,6 @@ fn a_server_takes_each_field_in_a_url_and_lists_ids_only_if_allowed() {
 }
 
 #[test]
-fn an_answer_from_timelines_says_that_it_is_not_live() {
-    let workspace = with_everything();
-    let server = Server::start(&workspace, "--live --today 2026-06-24");
-    server.post(
-        "ingest",
-        r#"{"user_id": "4", "event": "view", "timestamp": "2026-06-24T10:00:00Z"}"#,
-    );
-    for (fields, is_live, users) in [
-        ("", true, 4),
-        ("&through=2026-06-24", true, 4),
-        ("&through=2026-06-23", false, 3),
-        ("&by=campaign", false, 3),
-    ] {
-        let (_, answer) = server.get(&format!("count?days=30{fields}"));
-        assert_eq!(
-            (&answer["live"], &answer["results"][0]["users"]),
-            (&json!(is_live), &json!(users)),
-            "{answer}"
-        );
-        assert_eq!(answer["not_live_reason"].is_string(), !is_live, "{answer}");
-    }
-}
-
-#[test]
 fn groups_that_the_limit_leaves_out_are_never_left_out_in_silence() {
     let workspace = with_everything();
     for question in [

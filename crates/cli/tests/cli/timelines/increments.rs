@@ -1,9 +1,7 @@
 //! Every event counts once, however incremental builds overlap, and generations share their files.
 
-use std::fs;
-
 use fastrand::Rng;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     oracle::Event,
@@ -12,7 +10,7 @@ use super::{
 };
 use crate::support::Workspace;
 
-fn add(workspace: &Workspace, events: &[Event]) -> String {
+pub fn add(workspace: &Workspace, events: &[Event]) -> String {
     workspace.write("more.csv", csv(events));
     let outcome = workspace.run("build more.csv --out index --incremental");
     let warnings = outcome.stderr.clone();
@@ -20,13 +18,13 @@ fn add(workspace: &Workspace, events: &[Event]) -> String {
     warnings
 }
 
-fn build(workspace: &Workspace, events: &[Event], options: &str) {
+pub fn build(workspace: &Workspace, events: &[Event], options: &str) {
     workspace.write("events.csv", csv(events));
     workspace.run(format!("build events.csv --out index {OPTIONS} {options}").trim_end()).ok();
 }
 
 /// Also some that the sets answer, which must agree with the timelines.
-fn mixed_requests(random: &mut Rng) -> Vec<Value> {
+pub fn mixed_requests(random: &mut Rng) -> Vec<Value> {
     let mut mixed = Vec::from_iter((0..40).map(|_| plain_request(random)));
     mixed.iter_mut().for_each(|request| request["days"] = random.u32(1..=60).into());
     mixed.extend(requests(random, 120));
@@ -102,38 +100,6 @@ fn an_event_that_waits_counts_whole_once_its_day_has_come() {
     build(&workspace, &events, "--as-of 2026-06-10 --complete-until 2026-07-01T00:00:00Z");
     add(&workspace, &[]);
     assert_eq!(check(&workspace, &events, &mixed_requests(random)), 0);
-}
-
-#[test]
-fn generations_share_files_and_pruning_spares_only_those() {
-    let (random, workspace) = (&mut Rng::with_seed(1), Workspace::new());
-    let mut events = events(random, 6_000, false);
-    build(&workspace, &events, "");
-    let first = format!("index/generations/{}", workspace.names_in("index/generations")[0]);
-    let size = |folder: &str| {
-        fs::metadata(workspace.path(&format!("{folder}/timelines/blocks-00000-0.v1.bin")))
-            .unwrap()
-            .len()
-    };
-    for user in 6_000..6_005 {
-        events.push(Event { user, second: i64::from(LAST_DAY.0) * 86_400, ..events[0].clone() });
-        add(&workspace, &events[events.len() - 1..]);
-    }
-    let generations = workspace.names_in("index/generations");
-    assert_eq!(generations.len(), 4, "three whole ones, and the first one's blocks");
-    assert_eq!(workspace.names_in(&first), ["timelines"]);
-    assert_eq!(workspace.names_in(&format!("{first}/timelines")), ["blocks-00000-0.v1.bin"]);
-    assert!(size(&format!("index/generations/{}", generations[3])) < size(&first) / 3);
-
-    let requests =
-        [json!({"op": "frequency", "days": 60}), json!({"op": "users", "days": 1, "limit": 999})];
-    check(&workspace, &events, &requests);
-    workspace.run("status index").ok();
-    workspace.run("rollback index").ok();
-    check(&workspace, &events[..events.len() - 1], &requests);
-
-    (0..6).for_each(|_| build(&workspace, &events, ""));
-    assert!(!workspace.path(&first).exists());
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 mod commands;
 mod increments;
+mod live;
 mod oracle;
+mod patches;
 mod random;
 
 use std::collections::BTreeSet;

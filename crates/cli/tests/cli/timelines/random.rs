@@ -151,9 +151,14 @@ pub fn ask(workspace: &Workspace, index: &str, requests: &[Value]) -> Vec<Value>
 /// Compares the answers of `index` with brute force, and says how many of them have bounds.
 #[track_caller]
 pub fn check(workspace: &Workspace, events: &[Event], requests: &[Value]) -> usize {
-    let responses = ask(workspace, "index", requests);
+    compare(&ask(workspace, "index", requests), events, requests)
+}
+
+/// The same for responses from anywhere.
+#[track_caller]
+pub fn compare(responses: &[Value], events: &[Event], requests: &[Value]) -> usize {
     assert_eq!(responses.len(), requests.len());
-    for (request, response) in requests.iter().zip(&responses) {
+    for (request, response) in requests.iter().zip(responses) {
         for result in response["results"].as_array().unwrap() {
             let days = ["from", "through"].map(|it| result[it].as_str().unwrap().parse().unwrap());
             let compare = |given: &Value, properties: &Value| {
@@ -167,8 +172,8 @@ pub fn check(workspace: &Workspace, events: &[Event], requests: &[Value]) -> usi
                         assert!(least <= truth.0 && truth.1 <= most, "{request} {given}");
                     }
                     expected.retain(|key, figure| !key.starts_with("id") || figure.0 > 0);
-                    // A copy that fills a step may also fail the filter, which bounds do not weigh.
-                    if request["op"] == "funnel" && request["where"]["not"]["at_least"] == 2 {
+                    // A copy that adds to a figure may also fail the filter, which bounds do not weigh.
+                    if request["op"] != "count" && request["where"]["not"]["at_least"] == 2 {
                         for (key, (least, most)) in &figures {
                             let truth = expected.entry(key.clone()).or_default();
                             *truth = (truth.0.min(*least), truth.1.max(*most));

@@ -7,12 +7,14 @@ use std::sync::{Arc, LazyLock};
 pub use pages::{first_keys, further_keys, pack, unpack};
 
 use super::{
-    InTable, Layer, LayerFile, Loaded, Module, Packed, PackedTenant, Part, Plan, Planned, Span,
+    InTable, Layer, LayerFile, Loaded, Module, Packed, PackedTenant, Part, Patched, Plan, Planned,
+    Span,
 };
 use crate::{
-    Audience, Day, EventId, TenantIndex, TenantRows,
+    Audience, Day, EventId, Moves, Tally, TenantIndex, TenantRows,
     manifest::{DataFile, Manifest, Summary, Totals},
     page::{Page, PageError, PageKey, TenantSummary},
+    patch::Piece,
     query::{
         Asked, EventUsers, Figures, QueryError, Question, Request, SetUsers, Users, Window,
         WindowResult,
@@ -48,7 +50,11 @@ impl Module for Sets {
     fn answer<'a>(&self, asked: &Asked<'a, '_>) -> Result<Vec<WindowResult<'a>>, QueryError> {
         let index = asked.sets;
         let audience = select(asked, index, |event, _| index.event_id(event))?;
-        asked.each_window(steps_per_window(asked, index), |Window { from, .. }| {
+        let change = asked.changes.map(|changes| {
+            changes.select(&asked.predicate(|event, _| changes.event_id(event)), asked.work)
+        });
+        let (change, more_steps) = (change.transpose()?, asked.changes.map_or(0, |it| it.steps()));
+        asked.each_window(steps_per_window(asked, index) + more_steps, |Window { from, .. }| {
             Ok(match asked.request.question {
                 Question::Events => of_events(asked, audience.events(from))?,
                 Question::Sets => {
@@ -57,7 +63,12 @@ impl Module for Sets {
                         sets.into_iter().map(|(set, users)| (index.rows().names(set), users));
                     of_sets(asked, sets, total_sets)?
                 }
-                _ => Figures::Count(Users::exactly(audience.count(from))),
+                _ => {
+                    let change = change.as_ref().map_or(0, |since| since(from));
+                    Figures::Count(Users::exactly(
+                        audience.count(from).saturating_add_signed(change),
+                    ))
+                }
             })
         })
     }
@@ -90,6 +101,14 @@ impl InTable for Sets {
 
     fn open(&self, pages: &[Page]) -> Result<Loaded, PageError> {
         Ok(Loaded::Rows(Arc::new(TenantIndex::new(unpack(pages)?))))
+    }
+
+    fn patch(&self, floor: Option<Loaded>, piece: Piece, bytes: &[u8]) -> Patched {
+        let mut tally = Tally::default();
+        floor.iter().filter_map(Loaded::rows).for_each(|index| tally.add_tenant(index.rows()));
+        piece.read::<Moves>(piece.range().start, bytes)?.add_to(&mut tally)?;
+        let rows = Some(tally.finish()?).filter(|rows| rows.users() > 0);
+        Ok(rows.map(|rows| Loaded::Rows(Arc::new(TenantIndex::new(rows)))))
     }
 
     fn totals(&self, pages: &[Page]) -> Result<Totals, PageError> {

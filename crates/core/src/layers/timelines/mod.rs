@@ -23,6 +23,7 @@ mod scan;
 mod sight;
 mod tally;
 mod wanted;
+pub mod write;
 
 pub use format::Directory;
 use job::Job;
@@ -34,7 +35,8 @@ use crate::{
     query::{Asked, QueryError, Request, WindowResult},
 };
 
-const PART: Part = Part { layer: Layer::Timelines, days: 0 };
+/// A tenant's [`Directory`].
+pub const PART: Part = Part { layer: Layer::Timelines, days: 0 };
 
 pub(super) struct Timelines;
 
@@ -71,6 +73,10 @@ impl Module for Timelines {
         let kept =
             if kept.is_empty() { String::new() } else { format!(", with {}", kept.join(", ")) };
         Some(("Timelines", format!("as of {}{kept}", it.as_of)))
+    }
+
+    fn takes_new_events(&self) -> bool {
+        true
     }
 
     fn plan<'s>(&self, request: &Request, summary: &'s Summary) -> Option<Planned<'s>> {

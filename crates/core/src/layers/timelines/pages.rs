@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::{Directory, PART, Timelines, format};
 use crate::{
-    layers::{InTable, LayerFile, Loaded, Packed, PackedTenant, Part},
+    layers::{InTable, LayerFile, Loaded, Packed, PackedTenant, Part, Patched},
     manifest::{Summary, Totals},
     page::{Page, PageError, PageKey, TenantSummary, slices},
+    patch::Piece,
 };
 
 impl InTable for Timelines {
@@ -19,7 +20,7 @@ impl InTable for Timelines {
     }
 
     fn pack(&self, file: &dyn LayerFile, summary: &Summary) -> Packed {
-        let timelines = summary.timelines.as_ref().ok_or("the manifest does not describe it")?;
+        summary.timelines.as_ref().ok_or("the manifest does not describe it")?;
         let pack = |(tenant, mut directory): (String, Directory)| {
             // Only a build needs these, and the tables hold no user's id.
             directory.shards.iter_mut().for_each(|shard| shard.first_user.clear());
@@ -29,7 +30,7 @@ impl InTable for Timelines {
                 pages,
             })
         };
-        format::read_directories(file.bytes(), &timelines.built_by)?.into_iter().map(pack).collect()
+        format::read_directories(file.bytes(), summary.floor())?.into_iter().map(pack).collect()
     }
 
     fn first_keys(&self, tenant: &str, _: Part, _: &Summary) -> Vec<PageKey> {
@@ -38,6 +39,11 @@ impl InTable for Timelines {
 
     fn open(&self, pages: &[Page]) -> Result<Loaded, PageError> {
         Ok(Loaded::Directory(Arc::new(unpack(pages)?.prepared())))
+    }
+
+    fn patch(&self, _: Option<Loaded>, piece: Piece, bytes: &[u8]) -> Patched {
+        let directory: Directory = piece.read(piece.range().start, bytes)?;
+        Ok(Some(Loaded::Directory(Arc::new(directory.prepared()))))
     }
 
     fn totals(&self, pages: &[Page]) -> Result<Totals, PageError> {

@@ -25,8 +25,13 @@ pub struct BlockKey {
 }
 
 impl BlockKey {
-    fn new(shard: &Shard, Place { file, offset, checksum, .. }: Place) -> BlockKey {
-        let FileName { home, number } = &shard.files[file as usize];
+    /// That of one of a shard's blocks.
+    pub fn new(shard: &Shard, place: Place) -> BlockKey {
+        BlockKey::within(&shard.files[place.file as usize], place)
+    }
+
+    pub(crate) fn within(FileName { home, number }: &FileName, place: Place) -> BlockKey {
+        let Place { offset, checksum, .. } = place;
         let home = home.as_ref().map_or(0, |home| home.started().as_millisecond());
         BlockKey { home, file: *number, offset, checksum }
     }
@@ -47,6 +52,15 @@ pub struct WantedBlock<'a> {
     pub memory_bytes: u64,
 }
 
+impl<'a> WantedBlock<'a> {
+    /// One of a shard's, whose size in memory is guessed from that in its file.
+    pub fn new(shard: &'a Shard, column: Column, place: Place) -> WantedBlock<'a> {
+        let (key, file) = (BlockKey::new(shard, place), &shard.files[place.file as usize]);
+        let growth = if column == Column::IDS { 1 } else { 4 };
+        WantedBlock { key, column, file, place, memory_bytes: growth * u64::from(place.bytes) }
+    }
+}
+
 /// All that a request reads from files.
 #[derive(Debug, Default)]
 pub struct Wanted<'a> {
@@ -60,19 +74,17 @@ impl<'a> Wanted<'a> {
     pub(super) fn of(job: &Job<'a>, shards: &'a [Shard]) -> Wanted<'a> {
         let mut wanted = Wanted::default();
         for shard in shards {
-            let mut add = |column, place: Place, memory_bytes: u64| {
-                let (key, file) = (BlockKey::new(shard, place), &shard.files[place.file as usize]);
-                wanted.blocks.push(WantedBlock { key, column, file, place, memory_bytes });
-            };
             let (needs, mut gathered) = (Needs::of(job, shard), 0);
             for &(segment, columns) in &needs.segments {
                 for &(column, place) in segment.blocks.iter().filter(|it| columns.has(it.0)) {
-                    add(column, place, decoded_bytes(segment, column));
+                    let (block, memory_bytes) =
+                        (WantedBlock::new(shard, column, place), decoded_bytes(segment, column));
+                    wanted.blocks.push(WantedBlock { memory_bytes, ..block });
                 }
                 gathered += u64::from(columns.has(Column::TIMES)) * u64::from(segment.rows);
             }
             for &place in needs.texts.iter().flat_map(|&list| &shard.texts[list]) {
-                add(Column::TEXTS, place, 4 * u64::from(place.bytes));
+                wanted.blocks.push(WantedBlock::new(shard, Column::TEXTS, place));
             }
             wanted.working_bytes = wanted.working_bytes.max(gathered * BYTES_PER_GATHERED_ROW);
         }

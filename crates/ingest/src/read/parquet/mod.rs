@@ -162,6 +162,7 @@ impl<'a> Table<'a> {
     fn arrange(&self, read: RecordBatch, first_row: u64) -> Result<Batch<'a>, Error> {
         let (rows, read): (_, ArrayRef) = (read.num_rows(), Arc::new(StructArray::from(read)));
         let mut batch = Batch {
+            identities: Vec::new(),
             columns: ByRole::new(self.rules.settings.properties().len(), |_| {
                 Arc::new(NullArray::new(0)) as ArrayRef
             }),

@@ -1,12 +1,12 @@
 //! Blocks in memory.
 
-use std::{io, ops::Range};
+use std::{cmp::Ordering, io, ops::Range};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Encoder, Numbers, Place, numbers::View};
 use crate::{
-    Amount, Day, EventId,
+    Amount, Day, EventId, Identity,
     layers::timelines::bits::Bits,
     limits::MAX_PROPERTIES,
     query::{MICROS_PER_DAY, Window},
@@ -28,7 +28,7 @@ impl Column {
     pub(crate) const ORDERS: Column = Column(2);
     /// Whether each row has a value, its whole part, and its fraction.
     pub const VALUES: Column = Column(3);
-    /// A hash of each row's own id, or 0.
+    /// Each row's [`Identity`], or 0.
     pub const IDS: Column = Column(4);
     /// Whether each visit's rows may be copies of others.
     pub const COPIES: Column = Column(5);
@@ -56,7 +56,7 @@ pub enum Block {
 impl Block {
     /// Checks and decodes the `bytes` that were read from `place`.
     pub fn decode(column: Column, place: Place, bytes: &[u8]) -> io::Result<Block> {
-        if crc32fast::hash(bytes) != place.checksum {
+        if !place.confirms(bytes) {
             return Err(io::Error::other("a block fails its checksum"));
         }
         let lists = Numbers::decode(bytes)?;
@@ -82,14 +82,35 @@ impl Block {
     }
 
     /// Those of a block of [`Column::IDS`].
-    pub fn ids(&self) -> impl Iterator<Item = u64> {
-        self.numbers().iter().flat_map(Numbers::iter).map(i64::cast_unsigned)
+    pub(crate) fn ids(&self) -> impl Iterator<Item = Identity> {
+        self.numbers().iter().flat_map(Numbers::iter).map(|id| Identity(id.cast_unsigned()))
     }
 
     /// Those of a block of [`Column::TEXTS`].
     pub fn texts(&self) -> impl Iterator<Item = &str> {
-        let texts = if let Block::Texts(texts) = self { Some(texts) } else { None };
-        texts.into_iter().flat_map(Texts::iter)
+        self.as_texts().into_iter().flat_map(Texts::iter)
+    }
+
+    pub(crate) fn count_texts(&self) -> usize {
+        self.as_texts().map_or(0, Texts::count)
+    }
+
+    /// The number of a text, if the block's are sorted.
+    pub(crate) fn search_texts(&self, wanted: &str) -> Option<u32> {
+        let (texts, mut range) = (self.as_texts()?, 0..self.count_texts());
+        while !range.is_empty() {
+            let middle = range.start.midpoint(range.end);
+            match texts.get(middle).cmp(wanted) {
+                Ordering::Less => range.start = middle + 1,
+                Ordering::Equal => return Some(middle as u32),
+                Ordering::Greater => range.end = middle,
+            }
+        }
+        None
+    }
+
+    fn as_texts(&self) -> Option<&Texts> {
+        if let Block::Texts(texts) = self { Some(texts) } else { None }
     }
 
     /// Its lists, if it is of numbers.

@@ -77,6 +77,11 @@ impl Place {
         Ok(Place { file: file.position_in(files), offset, bytes, checksum: crc32fast::hash(block) })
     }
 
+    /// Whether `block` is what was written there.
+    pub fn confirms(&self, block: &[u8]) -> bool {
+        crc32fast::hash(block) == self.checksum
+    }
+
     /// Where it lies in its file.
     pub fn range(&self) -> Range<u64> {
         self.offset..self.offset + u64::from(self.bytes)
@@ -87,6 +92,7 @@ impl Place {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FileName {
     /// The generation whose folder has it. In a file of directories, `None` is that file's own.
+    /// In a live directory, it is the reader's memory.
     pub home: Option<GenerationId>,
     /// The part of the build that wrote it, and its number within that.
     pub number: (u32, u32),
@@ -121,7 +127,7 @@ impl Directory {
     /// Makes it ready for queries.
     pub(crate) fn prepared(mut self) -> Directory {
         for Shard { events, by_name, .. } in &mut self.shards {
-            by_name.extend(0..events.len() as EventId);
+            *by_name = (0..events.len() as EventId).collect();
             by_name.sort_unstable_by_key(|&id| &events[id as usize]);
         }
         self
@@ -152,6 +158,12 @@ impl Shard {
     }
 
     /// The place of each of its blocks.
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        let of_rows = self.segments.iter().flat_map(|it| &it.blocks).map(|(_, place)| place);
+        self.texts.iter().flatten().chain(of_rows).copied()
+    }
+
+    /// The same, to be changed.
     pub fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
         let of_rows =
             self.segments.iter_mut().flat_map(|it| &mut it.blocks).map(|(_, place)| place);

@@ -1,9 +1,9 @@
 //! Single events, on their way into or out of a segment's blocks.
 
-use std::io;
+use std::{io, sync::Arc};
 
 use super::{Block, Column, Encoder, amount, block::UNITS_PER_WHOLE};
-use crate::{Amount, Day, EventId, limits::MAX_PROPERTIES, query::MICROS_PER_DAY};
+use crate::{Amount, Day, EventId, Identity, limits::MAX_PROPERTIES, query::MICROS_PER_DAY};
 
 type Encoded = Vec<(Column, Vec<u8>)>;
 
@@ -31,8 +31,8 @@ pub struct Details {
     pub value: Option<Amount>,
     /// The number of each property's value.
     pub properties: [u32; MAX_PROPERTIES],
-    /// A hash of its own id, or 0.
-    pub id: u64,
+    /// Which event it is.
+    pub id: Identity,
     /// It equals a row that an earlier build read, and no id says whether they are one.
     pub may_be_a_copy: bool,
 }
@@ -75,7 +75,7 @@ pub struct Rows {
     /// A position in `amounts`, from 1.
     values: Sparse<u32>,
     amounts: Vec<Amount>,
-    ids: Sparse<u64>,
+    ids: Sparse<Identity>,
     copies: Sparse<bool>,
     properties: Vec<Sparse<u32>>,
 }
@@ -115,6 +115,10 @@ impl Rows {
         }
     }
 
+    pub(crate) fn id(&self, row: &Row) -> Identity {
+        self.ids.get(row)
+    }
+
     fn value(&self, position: u32) -> Option<Amount> {
         Some(self.amounts[position.checked_sub(1)? as usize])
     }
@@ -152,7 +156,7 @@ impl Rows {
         }
         let plain = [
             (Column::ORDERS, self.orders.of(rows.iter(), |order| order)),
-            (Column::IDS, self.ids.of(rows.iter(), u64::cast_signed)),
+            (Column::IDS, self.ids.of(rows.iter(), |id| id.plain().0.cast_signed())),
             (Column::COPIES, self.copies.of(heads.iter().copied(), i64::from)),
         ];
         let properties = self.properties.iter().enumerate();
@@ -173,13 +177,15 @@ impl Rows {
     }
 
     /// The rows of a segment that has these blocks, in its order.
-    pub fn decode(&mut self, blocks: &[(Column, Block)]) -> Vec<Row> {
+    pub fn decode(&mut self, blocks: &[(Column, Arc<Block>)]) -> Vec<Row> {
         let mut columns = [&[][..]; Column::COUNT];
         blocks.iter().for_each(|(column, block)| columns[usize::from(column.0)] = block.numbers());
         let lists = |Column(column)| columns[usize::from(column)];
         let number = |column, at: u32| lists(column).first().map_or(0, |it| it.get(at as usize));
         let mut rows = Vec::new();
-        let Some((_, Block::Visits(visits))) = blocks.first() else { return rows };
+        let Some(Block::Visits(visits)) = blocks.first().map(|(_, block)| &**block) else {
+            return rows;
+        };
         for (run, visit) in
             visits.runs.iter().flat_map(|it| it.visits.clone().map(move |at| (it, at)))
         {
@@ -189,7 +195,7 @@ impl Rows {
                     order: order_of(number(Column::ORDERS, row)),
                     value: amount(lists(Column::VALUES), row),
                     properties,
-                    id: number(Column::IDS, row).cast_unsigned(),
+                    id: Identity(number(Column::IDS, row).cast_unsigned()),
                     may_be_a_copy: number(Column::COPIES, visit) != 0,
                 });
                 let user = visits.users[visit as usize];

@@ -1,93 +1,17 @@
-//! The stream function's binary, on the sample event and a fake of AWS.
+use std::time::Duration;
 
-#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
-
-use std::{sync::Arc, time::Duration};
-
-use jiff::SignedDuration;
 use serde_json::{Value, json};
-use sparse_index_core::{GenerationId, query::Request, raw};
-use sparse_index_service::query::{Reader, ReaderOptions};
+use sparse_index_core::raw;
 use sparse_index_store::{Clock, SystemClock};
-use sparse_index_testkit::{
-    Build,
-    aws::{FakeAws, Fault, Function, event},
-    random_events,
-};
-use sparse_index_update::activation::Run;
+use sparse_index_testkit::aws::Fault;
+
+use crate::index::{Index, recent};
 
 const DENIED: Fault = Fault::Error(400, "AccessDeniedException");
 const PASSES: Fault = Fault::Slow(Duration::ZERO);
-const SAMPLE_TIME: &str = "1782820800";
 
-struct Index {
-    aws: FakeAws,
-    function: Function,
-    reader: Reader,
-}
-
-impl Index {
-    /// A live index whose generation has no user in the last week.
-    async fn start(variables: &[(&str, &str)]) -> Index {
-        let aws = FakeAws::with_stream().await;
-        let (stack, clock) = (aws.stack().await, Arc::new(SystemClock));
-        let run = Run {
-            store: stack.store(),
-            clock: clock.clone(),
-            owner: "test".to_owned(),
-            deadline: None,
-            max_shrink_percent: 50,
-        };
-        let now = clock.now();
-        let mut build = Build::new(GenerationId::new(now, 1), random_events(1, &["12345"], 20));
-        build.manifest.summary.complete_until = Some(now);
-        build.upload(&run.store).await;
-        run.load().await.unwrap();
-        run.swap().await.unwrap();
-
-        let options = ReaderOptions { cache_bytes: 1 << 20, pointer_ttl: SignedDuration::ZERO };
-        let reader =
-            Reader::new(stack.generations(), stack.tables(), stack.control(), clock, options);
-        let function = Function::start(env!("CARGO_BIN_EXE_stream-delta"), &aws, variables).await;
-        Index { aws, function, reader: reader.with_deltas(stack.deltas()) }
-    }
-
-    /// The sequence numbers that the function asks to have again.
-    async fn send(&mut self, records: &[Value]) -> Result<Vec<Value>, String> {
-        let reply = self.function.invoke(&json!({"Records": records})).await?;
-        assert_eq!(reply.as_object().unwrap().len(), 1, "{reply}");
-        let failures = reply["batchItemFailures"].as_array().unwrap().iter();
-        Ok(failures.map(|failure| failure["itemIdentifier"].clone()).collect())
-    }
-
-    /// The last week's users who did all of `events`.
-    async fn users(&self, tenant: &str, events: &[&str]) -> u64 {
-        let json = json!({"tenant": tenant, "days": 7, "all": events}).to_string();
-        let request = Request::parse(json.as_bytes(), None).unwrap();
-        let snapshot = self.reader.fetch(&[&request]).await.unwrap();
-        let response = serde_json::to_value(snapshot.answer(&request).unwrap()).unwrap();
-        assert_eq!(response["live"], true, "{response}");
-        response["results"][0]["users"].as_u64().unwrap()
-    }
-
-    /// Every line of the objects under a prefix.
-    fn lines(&self, prefix: &str) -> Vec<Value> {
-        let objects = self.aws.state().objects.clone().into_iter();
-        let found = objects.filter(|(key, _)| key.starts_with(prefix));
-        let content: Vec<u8> = found.flat_map(|(_, content)| content).collect();
-        serde_json::Deserializer::from_slice(&content).into_iter().map(Result::unwrap).collect()
-    }
-
-    fn reasons(&self) -> Vec<Value> {
-        self.lines("rejected/").iter().map(|line| line["reason"].clone()).collect()
-    }
-}
-
-/// The sample's records, as if they had come a minute ago.
 fn sample() -> Vec<Value> {
-    let time = (SystemClock.now().as_second() - 60).to_string();
-    let records = event("stream-delta")["Records"].to_string().replace(SAMPLE_TIME, &time);
-    serde_json::from_str(&records).unwrap()
+    serde_json::from_value(recent("stream-delta")["Records"].take()).unwrap()
 }
 
 /// An insertion. An empty `user` makes it a bad one.
@@ -138,7 +62,7 @@ async fn a_record_of_any_shape_fails_alone() {
     assert_eq!(index.send(&records).await, Ok(vec![]));
 
     assert_eq!(index.users("a", &[]).await, 1);
-    let foreign = "it is not a record of a DynamoDB stream";
+    let foreign = "it is not a record of DynamoDB Streams, Kinesis or Kafka";
     assert_eq!(index.reasons(), [foreign, foreign, foreign, "it has no new image"]);
     assert_eq!(index.lines("rejected/")[2]["record"], records[2].to_string());
 }
@@ -190,8 +114,8 @@ async fn a_failed_tenant_has_the_batch_sent_again_from_its_first_record() {
     index.send(&[insertion(0, "a", "w")]).await.unwrap();
     let records = [("a", ""), ("a", "x"), ("b", "y"), ("a", ""), ("a", "z")];
     let records: Vec<_> = records.iter().zip(1..).map(|(&(t, u), n)| insertion(n, t, u)).collect();
-    // Only the new tenant has event names to put.
-    index.aws.inject("PutItem", [DENIED]);
+    // Only the new tenant has event names to put: for its limit, and then in the epoch.
+    index.aws.inject("PutItem", [PASSES, DENIED]);
     assert_eq!(index.send(&records).await, Ok(vec![json!("3")]));
     assert_eq!((index.users("b", &[]).await, index.reasons().len()), (0, 1));
 
@@ -253,4 +177,28 @@ async fn waiting_events_and_saved_reads_are_counted() {
     }
     assert!(index.function.metric("StreamReadsSaved")[0] > 90);
     assert_eq!(index.users("a", &[]).await, 1_000);
+}
+
+#[tokio::test]
+async fn with_timelines_an_item_is_one_event_in_its_last_version() {
+    let mapping = json!({"properties": {"campaign": "campaign"}, "value": "price"});
+    let mut index = Index::with_timelines(&[("SPARSE_INDEX_MAPPING", &mapping.to_string())]).await;
+    let mut records = sample();
+    records[1]["dynamodb"]["NewImage"]["campaign"] = json!({"S": "spring"});
+    records[1]["dynamodb"]["NewImage"]["price"] = json!({"N": "12.5"});
+    // The insertion comes again after the change to it.
+    for batch in [&records[..1], &records[1..2], &records[..1]] {
+        assert_eq!(index.send(batch).await, Ok(vec![]));
+    }
+    assert_eq!(
+        [index.users("12345", &["AddToCart"]).await, index.users("12345", &["Purchase"]).await],
+        [0, 1]
+    );
+    let values =
+        index.ask(json!({"op": "values", "tenant": "12345", "days": 7, "by": "campaign"})).await;
+    let group = &values["groups"][0];
+    assert_eq!(
+        [&group["value"], &group["count"], &group["sum"]],
+        [&json!("spring"), &json!(1), &json!(12.5)]
+    );
 }

@@ -1,9 +1,9 @@
-//! Adds one epoch's deltas to the tenants of its generation.
+//! Adds an epoch's deltas to the tenants of a generation that has no timelines.
 
 use std::{borrow::Cow, sync::Arc};
 
 use futures::future::try_join_all;
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::Timestamp;
 use sparse_index_core::{InvalidRows, Tally, TenantIndex};
 use sparse_index_store::live::{DeltaError, EpochItems, Log, Names};
 
@@ -36,15 +36,14 @@ impl MemoryBytes for Arc<LiveTenant> {
 }
 
 /// Reads one epoch, and keeps what it read so that the next read fetches only what is new.
-pub(super) struct LiveView {
-    pub items: EpochItems,
-    pub zone: TimeZone,
+pub(super) struct DeltasView {
+    items: EpochItems,
     tenants: ByteCache<String, Arc<LiveTenant>>,
 }
 
-impl LiveView {
-    pub fn new(items: EpochItems, zone: TimeZone, cache_bytes: u64) -> LiveView {
-        LiveView { items, zone, tenants: byte_cache(cache_bytes) }
+impl DeltasView {
+    pub fn new(items: EpochItems, cache_bytes: u64) -> DeltasView {
+        DeltasView { items, tenants: byte_cache(cache_bytes) }
     }
 
     /// The tenant with every commit that had returned when this was called. `base` is what the

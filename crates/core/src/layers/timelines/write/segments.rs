@@ -2,12 +2,11 @@
 
 use std::io;
 
-use sparse_index_core::{
+use super::{Draft, Output};
+use crate::{
     Day,
     layers::timelines::format::{Column, Row, Segment, Shard, Texts},
 };
-
-use super::{draft::Draft, files::BlockFiles};
 
 /// Shorter spans would read fewer days outside a window, and longer ones have fewer blocks.
 /// They begin on a Monday, so that none cuts a week.
@@ -23,20 +22,18 @@ const MAX_ROWS_PER_SEGMENT: usize = 1 << 20;
 pub(super) fn write(
     mut draft: Draft,
     shard: &mut Shard,
-    files: &mut BlockFiles<'_>,
+    output: &mut impl Output,
+    open_from: Day,
 ) -> io::Result<()> {
-    if draft.rows.is_empty() {
-        return Ok(());
-    }
     let mut blocks = Vec::new();
-    draft.rows.sort_by_key(|row| span(row.day));
+    draft.rows.sort_by_key(|row| stretch(row.day, open_from));
     let mut rest = &mut draft.rows[..];
-    for (days, length) in bands(rest, &shard.segments) {
+    for (days, length) in bands(rest, &shard.segments, open_from) {
         let band;
         (band, rest) = rest.split_at_mut(length);
         band.sort_by_key(|row| (row.event, row.day));
         for rows in segments(band) {
-            let (visits, own) = draft.details.encode(rows, &mut files.encoder)?;
+            let (visits, own) = draft.details.encode(rows, output.encoder())?;
             blocks.extend(
                 own.into_iter().map(|(column, bytes)| (column, shard.segments.len(), bytes)),
             );
@@ -46,14 +43,14 @@ pub(super) fn write(
     }
     // The ids come last, since few requests read them.
     for (list, texts) in draft.texts.iter().enumerate().rev().filter(|(_, it)| !it.is_empty()) {
-        blocks.push((Column::TEXTS, list, Texts::encode(texts, &mut files.encoder)?));
+        blocks.push((Column::TEXTS, list, Texts::encode(texts, output.encoder())?));
     }
 
     // A request reads few columns of many segments, so those lie side by side.
     blocks.sort_by_key(|&(column, ..)| column);
     shard.texts.resize(draft.texts.len(), Vec::new());
     for (column, owner, bytes) in blocks {
-        match (column, files.put(&bytes, &mut shard.files)?) {
+        match (column, output.put(column, &bytes, &mut shard.files)?) {
             (Column::TEXTS, place) => shard.texts[owner].push(place),
             (_, place) => shard.segments[owner].blocks.push((column, place)),
         }
@@ -65,18 +62,28 @@ pub(super) fn write(
 }
 
 /// The first day of the span that has `day`.
-fn span(Day(day): Day) -> i32 {
+pub(super) fn span(Day(day): Day) -> i32 {
     day - (day - Day(0).monday().0).rem_euclid(DAYS_PER_SPAN)
 }
 
+/// The fewest days that a band with `day` has: an open day alone, or else the rest of its span.
+fn stretch(day: Day, open_from: Day) -> (i32, i32) {
+    match day < open_from {
+        true => (span(day), (span(day) + DAYS_PER_SPAN).min(open_from.0) - 1),
+        false => (day.0, day.0),
+    }
+}
+
 /// The days and the number of rows of each band. None reaches across a segment that is `kept`.
-fn bands(rows: &[Row], kept: &[Segment]) -> Vec<((i32, i32), usize)> {
+fn bands(rows: &[Row], kept: &[Segment], open_from: Day) -> Vec<((i32, i32), usize)> {
     let mut bands: Vec<((i32, i32), usize)> = Vec::new();
-    for same in rows.chunk_by(|a, b| span(a.day) == span(b.day)) {
-        let (first, last) = (span(same[0].day), span(same[0].day) + DAYS_PER_SPAN - 1);
-        let is_between = |from: i32| kept.iter().any(|it| (from..first).contains(&it.days.0));
+    for same in rows.chunk_by(|a, b| stretch(a.day, open_from) == stretch(b.day, open_from)) {
+        let (first, last) = stretch(same[0].day, open_from);
+        let may_join = |from: i32| {
+            first < open_from.0 && !kept.iter().any(|it| (from..first).contains(&it.days.0))
+        };
         match bands.last_mut() {
-            Some(((from, through), rows)) if *rows < MIN_ROWS_PER_BAND && !is_between(*from) => {
+            Some(((from, through), rows)) if *rows < MIN_ROWS_PER_BAND && may_join(*from) => {
                 (*through, *rows) = (last, *rows + same.len());
             }
             _ => bands.push(((first, last), same.len())),

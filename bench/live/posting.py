@@ -21,7 +21,7 @@ TENANT = 10_000
 RATE = 50_000
 SECONDS = 30
 LINES_PER_BODY = 2_500
-PAUSE_SECONDS = 0.002
+PAUSE_SECONDS = 0.0002
 NAMES = ["PageView", "ViewContent", "AddToCart", "Purchase"]
 
 

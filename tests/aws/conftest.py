@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 import shlex
-from functools import partial
 
 import pytest
 
@@ -45,8 +44,16 @@ def deploy(emulator, binaries, tmp_path_factory):
         bootstrap.write_text(f"#!/bin/sh\nAWS_SDK_UA_APP_ID={kind} exec {binary}\n")
         bootstrap.chmod(0o755)
     cdk.bootstrap(emulator)
-    app = "test/support/app-with-roles.ts"
-    return partial(cdk.deploy, emulator, app, prebuiltFunctions=str(functions))
+    app, events = "test/support/app-with-roles.ts", emulator.client("events")
+
+    def deploy(**context):
+        outputs = cdk.deploy(emulator, app, prebuiltFunctions=str(functions), **context)
+        # Tests run what is scheduled by hand, so that it comes at no other time.
+        for rule in events.list_rules()["Rules"]:
+            events.disable_rule(Name=rule["Name"])
+        return outputs
+
+    return deploy
 
 
 @pytest.fixture(scope="session")

@@ -39,9 +39,12 @@ class LiveIndex:
     csv_of: Callable
     began: date = field(default_factory=today)
 
-    def build(self, events: list[Event], complete_until: datetime | None = None) -> str:
-        until = (complete_until or datetime.now(UTC)).isoformat()
-        generation = self.cli.build(self.csv_of(events), self.stack.uri, "--complete-until", until)
+    def build(
+        self, events: list[Event], complete_until: datetime | None = None, sets_only: bool = False
+    ) -> str:
+        options = ["--complete-until", (complete_until or datetime.now(UTC)).isoformat()]
+        options += ["--sets-only"] * sets_only
+        generation = self.cli.build(self.csv_of(events), self.stack.uri, *options)
         self.stack.wait_until_published(generation)
         return generation
 

@@ -28,7 +28,8 @@ def test_no_stream_fold_build_or_rollback_brings_an_erased_user_back(live):
     live.source.put(theirs)
     live.drain()
     live.assert_counts(live.fold(), kept + streamed)
-    live.cli.run("rollback", live.stack.uri)
+    for _ in range(2):
+        live.cli.run("rollback", live.stack.uri)
     returned_to = live.cli.json("status", live.stack.uri)["active"]["generation"]
     assert returned_to.startswith(f"{earlier[0]}-")
     live.assert_counts(returned_to, kept + streamed)

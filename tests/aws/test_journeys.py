@@ -43,7 +43,7 @@ def expected_answers(steps: list[Step], as_of: date) -> list[tuple[Json, list[Js
 def assert_answers(
     live: LiveIndex, answers: list[tuple[Json, list[Json]]], generation: str, built_by: str
 ) -> None:
-    requests = [request | {"generation": generation} for request, _ in answers]
+    requests = [request | {"generation": generation, "live": False} for request, _ in answers]
     status, body = live.api.post("batch", {"requests": requests})
     assert status == 200, body
     for (request, results), response in zip(answers, body["responses"], strict=True):

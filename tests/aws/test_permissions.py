@@ -68,6 +68,8 @@ def do_everything(stack, api, cli, go_live):
     # This outlasts the query function's copy of the pointer.
     cli.run("status", stack.uri, "--wait")
     assert_serves(api, generation, events)
+    more = [events[0]._replace(user="new")]
+    assert_serves(api, go_live(more, "--incremental"), events + more)
 
 
 def mismatches(stack, kinds):

@@ -12,8 +12,9 @@ TENANTS = ["books", "shoes"]
 
 
 def test_counts_stay_exact_through_duplicates_a_rebuild_and_a_rollback(live):
+    """Without timelines. `test_live_questions` does the same with them."""
     built = recent_events(1, TENANTS, 60)
-    first = live.build(built)
+    first = live.build(built, sets_only=True)
     live.assert_counts(first, built)
 
     # Users of the generation, new users and a new tenant; then all again, and the build's own too.

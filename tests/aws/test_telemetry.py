@@ -43,7 +43,7 @@ def test_every_metric_on_the_dashboard_is_reported(stack, api, go_live):
 
 
 def test_every_metric_of_a_stream_is_reported(live):
-    live.build(recent_events(1, ["shoes"], 20))
+    live.build(recent_events(1, ["shoes"], 20), sets_only=True)
     # The bloom filter saves a read only after hundreds of its guesses have been right.
     live.source.put(Event("shoes", f"new{number}", "View", today()) for number in range(600))
     live.drain()

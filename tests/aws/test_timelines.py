@@ -67,8 +67,8 @@ def test_every_op_agrees_across_a_swap_a_rollback_and_pruning(stack, api, cli, t
     cli.run("activate", stack.uri)
     for seed in (3, 4):
         last = build(seed, range(90, 92), "--incremental")
-    shared = [f"generations/{first[0]}/timelines/blocks-00000-0.v1.bin"]
-    wait_for("the pruning", lambda: [it for it in stack.object_keys() if first[0] in it] == shared)
+    manifest = f"generations/{first[0]}/manifest.json"
+    wait_for("the pruning", lambda: manifest not in stack.object_keys())
     stack.restart("query")
     assert_answers(api, *last)
     assert api.post("users", MAY).status == 403

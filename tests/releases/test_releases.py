@@ -46,6 +46,9 @@ def test_what_it_stored_gives_the_same_answers(release: Release, player: Player,
             arguments = recorded["time"], recorded["index"], step["stack"]
             output = player.run(*arguments, lines=step.get("input", []), program="at-time")
             answer = json_values(output)
+        elif part == "folder" and step.get("run") == ["query", "index"]:
+            # The changelog's step, now that commands answer from a folder's journal too.
+            answer = player.play(step | {"input": [it | {"live": False} for it in step["input"]]})
         else:
             answer = player.play(step)
         assert list(compare.in_answer(step["answer"], answer, f"step {number}")) == []

@@ -35,6 +35,7 @@ pub mod limits;
 pub mod live;
 pub mod manifest;
 mod moves;
+mod packing;
 pub mod page;
 mod panics;
 pub mod patch;

@@ -7,7 +7,7 @@ use std::{io, ops::Range};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{GenerationId, layers::Layer, manifest::Totals, page::TenantSummary};
+use crate::{GenerationId, layers::Layer, manifest::Totals, packing, page::TenantSummary};
 
 /// Where the patch file is, in its generation's folder.
 pub const PATH: &str = "patch/tenants.v1.bin";
@@ -59,7 +59,7 @@ impl Piece {
     /// Appends `value` to the `file` that is being made.
     pub fn write(value: &impl Serialize, file: &mut Vec<u8>) -> io::Result<Piece> {
         let plain = postcard::to_stdvec(value).map_err(io::Error::other)?;
-        let (offset, packed) = (file.len() as u64, zstd::bulk::compress(&plain, 1)?);
+        let (offset, packed) = (file.len() as u64, packing::pack(&plain)?);
         file.extend_from_slice(&packed);
         let bytes = packed.len().try_into().map_err(io::Error::other)?;
         Ok(Piece { offset, bytes, checksum: crc32fast::hash(&packed) })
@@ -75,6 +75,6 @@ impl Piece {
         let own = bytes.get((self.offset - start) as usize..(self.range().end - start) as usize);
         let own = own.filter(|own| crc32fast::hash(own) == self.checksum);
         let own = own.ok_or_else(|| io::Error::other("it is cut short or fails its checksum"))?;
-        postcard::from_bytes(&zstd::decode_all(own)?).map_err(io::Error::other)
+        postcard::from_bytes(&packing::unpack(own)?).map_err(io::Error::other)
     }
 }

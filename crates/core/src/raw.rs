@@ -1,12 +1,16 @@
 //! Single events, as the journal and a generation's `waiting/` keep them: a JSON object a line.
 
-use std::{collections::BTreeMap, io};
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, Hash},
+    io,
+};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, quality::FixedState};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{EventTime, Identity, manifest::TimelineSummary};
+use crate::{EventTime, Identity, manifest::TimelineSummary, packing};
 
 /// Ends the name of a file whose events have no [`RawDetails`].
 pub const PLAIN_SUFFIX: &str = ".v1.jsonl";
@@ -85,20 +89,25 @@ impl RawEvent {
 
 /// Tells a row that comes after a later version of itself, as a repeated delivery may.
 #[derive(Clone, Debug, Default)]
-pub struct Versions(HashMap<Identity, (i64, u64)>);
+pub struct Versions(HashMap<(u64, Identity), (i64, u64)>);
 
 impl Versions {
     /// Takes note of a row, and says whether it counts. `arrived` is in microseconds.
-    pub fn is_newest(&mut self, id: Identity, arrived: i64, version: u64) -> bool {
-        let is_newest = self.0.get(&id.plain()).is_none_or(|&known| known <= (arrived, version));
+    pub fn is_newest(&mut self, user: impl Hash, id: Identity, arrived: i64, version: u64) -> bool {
+        if self.0.is_empty() && !id.may_move() {
+            return true;
+        }
+        // An identity is its user's own.
+        let key = (FixedState::default().hash_one(user), id.plain());
+        let is_newest = self.0.get(&key).is_none_or(|&known| known <= (arrived, version));
         if is_newest && id.may_move() {
-            self.0.insert(id.plain(), (arrived, version));
+            self.0.insert(key, (arrived, version));
         }
         is_newest
     }
 
     pub(crate) fn memory_bytes(&self) -> usize {
-        size_of::<(Identity, (i64, u64))>() * self.0.capacity()
+        size_of::<((u64, Identity), (i64, u64))>() * self.0.capacity()
     }
 }
 
@@ -114,9 +123,7 @@ pub fn to_lines<'a>(events: impl IntoIterator<Item = &'a RawEvent>) -> io::Resul
 
 /// The content of a batch with these events.
 pub fn to_batch<'a>(events: impl IntoIterator<Item = &'a RawEvent>) -> io::Result<Vec<u8>> {
-    let mut compressor = zstd::bulk::Compressor::new(1)?;
-    compressor.include_checksum(true)?;
-    compressor.compress(&to_lines(events)?)
+    packing::pack(&to_lines(events)?)
 }
 
 /// The content of the file or batch that has this name and these events.
@@ -132,7 +139,7 @@ pub fn read(name: &str, content: &[u8]) -> Result<Vec<RawEvent>, String> {
     };
     let events = match name {
         _ if name.ends_with(PLAIN_SUFFIX) => parse(content),
-        _ if name.ends_with(BATCH_SUFFIX) => zstd::decode_all(content).and_then(|it| parse(&it)),
+        _ if name.ends_with(BATCH_SUFFIX) => packing::unpack(content).and_then(|it| parse(&it)),
         _ => return Err(format!("{name} is not in a format that this release reads; upgrade")),
     };
     events.map_err(|error| format!("{name} is damaged ({error})"))

@@ -4,7 +4,7 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Amount, Identity, raw::Versions};
+use crate::{Amount, Identity, packing, raw::Versions};
 
 /// One user's part of an entry.
 #[derive(Debug, Serialize, Deserialize)]
@@ -64,9 +64,9 @@ pub struct WholeRow<'a> {
 
 impl Logged<'_> {
     /// Whether no later version of it has come before.
-    pub(super) fn is_newest(&self, versions: &mut Versions) -> bool {
+    pub(super) fn is_newest(&self, user: &str, versions: &mut Versions) -> bool {
         let Rest::Whole(row) = &self.rest else { return true };
-        versions.is_newest(row.id, self.arrived, row.version)
+        versions.is_newest(user, row.id, self.arrived, row.version)
     }
 }
 
@@ -87,7 +87,7 @@ impl Entry {
         let mut tenants = Vec::from_iter(content.iter().map(|(tenant, _)| mark(tenant)));
         tenants.sort_unstable();
         let plain = postcard::to_stdvec(content).map_err(io::Error::other)?;
-        Ok(Entry { tenants, packed: zstd::bulk::compress(&plain, 1)? })
+        Ok(Entry { tenants, packed: packing::pack(&plain)? })
     }
 
     /// If not, it certainly has no event of this tenant.
@@ -106,7 +106,7 @@ impl Entry {
     }
 
     pub(super) fn unpack(&self) -> io::Result<Vec<u8>> {
-        zstd::decode_all(&*self.packed)
+        packing::unpack(&self.packed)
     }
 }
 

@@ -47,7 +47,7 @@ impl LiveSets {
     /// Takes the tenant's events in the log's next entry.
     pub fn add(&mut self, tenant: &str, entry: &Entry) -> io::Result<()> {
         for mut visitor in visitors(&entry.unpack()?, tenant)? {
-            visitor.events.retain(|event| event.is_newest(&mut self.versions));
+            visitor.events.retain(|event| event.is_newest(visitor.user, &mut self.versions));
             for event in &visitor.events {
                 self.arrived = self.arrived.max(event.arrived);
                 match &event.rest {

@@ -79,7 +79,10 @@ impl LiveTimelines {
         }
         let (mut merged, mut users) = (self.clone(), Users::new());
         for visitor in &all {
-            for event in visitor.events.iter().filter(|event| event.is_newest(&mut merged.versions))
+            for event in visitor
+                .events
+                .iter()
+                .filter(|event| event.is_newest(visitor.user, &mut merged.versions))
             {
                 if let Rest::Whole(row) = &event.rest {
                     merged.has_times |= row.has_time;

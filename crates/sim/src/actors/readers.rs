@@ -96,8 +96,7 @@ impl Readers {
             Ok(()) => {}
             Err(QueryError::Store(_)) if !has_settled => {}
             Err(QueryError::NoIndex) if !has_settled || control.active.is_none() => {}
-            Err(error)
-                if world.story.plot.upgrades && error.to_string().contains("--sets-only") => {}
+            Err(QueryError::NotBuilt(_)) if world.story.plot.upgrades => {}
             Err(error) => {
                 world.violate(Promise::WholeGeneration, format!("a query fails: {error}"))
             }

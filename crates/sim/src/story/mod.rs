@@ -24,7 +24,6 @@ pub const AFTERMATH: SignedDuration = minutes(5);
 pub const ERASED: (usize, usize) = (0, 1);
 
 const SEEDS_PER_STORY: u64 = 10;
-const EPISODES: usize = 4;
 const PACES_PER_BURST: i32 = 100;
 
 /// What sets a story apart. The kinds take turns, so that a few hundred seeds have them all.
@@ -154,7 +153,7 @@ impl Episode {
 
 fn episodes(plot: Plot, pace: SignedDuration, dice: &Dice) -> Vec<Episode> {
     let mut episodes = Vec::<Episode>::new();
-    for number in 0..EPISODES {
+    for number in 0..dice.pick(&[3, 3, 4]) {
         let opening = match number {
             0 | 1 => Opening::Build,
             2 if plot.is_busy => Opening::Rush,

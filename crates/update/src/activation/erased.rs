@@ -22,7 +22,8 @@ pub(super) async fn require_none(
     if summary.erasure == state.erasure || state::next_erasure(state, summary).is_some() {
         return Ok(());
     }
-    let (Some(erasure), None, None) = (&state.erasure, &summary.erasure, &summary.timelines) else {
+    let (Some(erasure), None, None) = (&state.erasure, &summary.erasure, &summary.origin.base)
+    else {
         return Err(Stop::Refused(LACKS_THE_LIST.to_owned()));
     };
     // Spark does not read the list, but its input should lack those users by now.

@@ -51,7 +51,12 @@ pub(crate) async fn copy_journal(
         !event.arrived_before(replay_from)
             && event.details.as_mut().is_none_or(|details| {
                 details.id = details.id.early(came_early);
-                versions.is_newest(details.id, arrived, details.version)
+                versions.is_newest(
+                    (&event.tenant, &event.user),
+                    details.id,
+                    arrived,
+                    details.version,
+                )
             })
     };
     loop {

@@ -22,7 +22,7 @@ use sparse_index_service::{
     query::Reader,
 };
 use sparse_index_store::{self as store, Store};
-use tokio::runtime;
+use tokio::runtime::{self, Handle};
 use writer::Writer;
 
 use crate::{
@@ -72,16 +72,30 @@ impl LiveIndex {
 impl Ingest for LiveIndex {
     async fn ingest(&self, lines: Bytes) -> Result<Ingested, QueryError> {
         let rules = self.rules.current(&self.reader).await?;
-        let read = tokio::task::spawn_blocking(move || Body::read(&lines, &rules)).await;
+        let read = self.writer.runtime.spawn_blocking(move || Body::read(&lines, &rules)).await;
         let body = read.map_err(|error| StoreError::new("read the events", error))??;
         Ok(self.writer.store(body).await?)
     }
 }
 
-/// Runs `work` where it may block, and where no request waits for it.
-fn on_own_thread(name: &str, work: impl Future<Output = ()> + Send + 'static) -> store::Result<()> {
+/// Runs `work` where it may block, and where no request waits for it. Gives that place's runtime.
+fn on_own_thread(
+    name: &str,
+    work: impl Future<Output = ()> + Send + 'static,
+) -> store::Result<Handle> {
     let failed = |error| StoreError::new(format!("start the thread for the {name}"), error);
-    let runtime = runtime::Builder::new_current_thread().enable_time().build().map_err(failed)?;
-    let thread = thread::Builder::new().name(name.to_owned());
-    thread.spawn(move || runtime.block_on(work)).map(drop).map_err(failed)
+    let mut runtime = runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_time().on_thread_start(give_way).build().map_err(failed)?;
+    let (handle, thread) = (runtime.handle().clone(), thread::Builder::new().name(name.to_owned()));
+    let run = move || {
+        give_way();
+        runtime.block_on(work);
+    };
+    thread.spawn(run).map(|_| handle).map_err(failed)
+}
+
+/// Lets a request take this thread's core at once. Only Linux has a priority for each thread.
+fn give_way() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::setpriority_process(None, 10);
 }

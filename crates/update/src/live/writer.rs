@@ -10,7 +10,10 @@ use sparse_index_core::{StoreError, error_chain, raw};
 use sparse_index_local::MemoryDeltas;
 use sparse_index_service::{http::Ingested, query::Reader};
 use sparse_index_store::{Journal, Result};
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    runtime::Handle,
+    sync::{mpsc, oneshot},
+};
 
 use super::{Body, keeper::Keeper, on_own_thread};
 use crate::stream::{Gate, journal, rejected_lines};
@@ -20,7 +23,11 @@ const QUEUE: usize = 64;
 type Task = (Body, oneshot::Sender<Result<Ingested>>);
 
 /// The way to the thread, which ends when this is dropped.
-pub(super) struct Writer(mpsc::Sender<Task>);
+pub(super) struct Writer {
+    tasks: mpsc::Sender<Task>,
+    /// For other work that must not hold up queries.
+    pub runtime: Handle,
+}
 
 impl Writer {
     /// `sole` keeps other servers out of the journal.
@@ -36,14 +43,14 @@ impl Writer {
             _sole: sole,
         };
         let (tasks, queue) = mpsc::channel(QUEUE);
-        on_own_thread("writer", worker.work(queue)).map(|()| Writer(tasks))
+        on_own_thread("writer", worker.work(queue)).map(|runtime| Writer { tasks, runtime })
     }
 
     /// Returns once the body is durable, and its events count.
     pub async fn store(&self, body: Body) -> Result<Ingested> {
         let (reply, outcome) = oneshot::channel();
         // A task that cannot be sent is dropped, and its reply with it.
-        _ = self.0.send((body, reply)).await;
+        _ = self.tasks.send((body, reply)).await;
         let stopped =
             |_| StoreError::new("reach the writer", "it has stopped; start the server again");
         outcome.await.map_err(stopped)?

@@ -19,7 +19,7 @@ pub struct Asking {
     /// Not needed if the index was built with --no-tenant
     #[arg(long, allow_negative_numbers = true)]
     tenant: Option<String>,
-    /// Answer for every tenant, from one generation and without streamed events
+    /// Answer for every tenant, from one generation
     #[arg(long, conflicts_with = "tenant")]
     pub(super) all_tenants: bool,
     /// [default: table, or csv with --all-tenants]

@@ -149,3 +149,19 @@ fn events_that_were_read_without_a_property_keep_only_the_sets_live() {
     assert_eq!((&split["live"], &split["results"][0]["users"]), (&json!(false), &json!(1)));
     assert!(split["not_live_reason"].as_str().unwrap().contains("read without a property"));
 }
+
+#[test]
+fn an_id_is_its_users_own() {
+    let workspace = Workspace::new();
+    workspace.write("lake.csv", "user_id,event,dt,id\nold,View,2026-06-30,1\n");
+    workspace.run("build lake.csv --out index --no-tenant --id-column id").ok();
+    let server = start(&workspace, "");
+    // They are replayed together, and in order of user.
+    for user in ["b", "a"] {
+        server.post(
+            "ingest",
+            json!({"user_id": user, "event": "View", "dt": "2026-06-30", "id": 1}).to_string(),
+        );
+    }
+    assert_eq!(workspace.run("count index --days 1 --json").json()["results"][0]["users"], 3);
+}

@@ -7,6 +7,8 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
+use crate::packing::unpack_up_to;
+
 /// Below this, a frame's header outweighs what it saves.
 const MIN_BYTES_TO_COMPRESS: usize = 32;
 const LEVEL: i32 = 1;
@@ -81,12 +83,11 @@ impl Numbers {
     /// The lists of a block.
     pub(super) fn decode(block: &[u8]) -> io::Result<Vec<Numbers>> {
         let lists: Vec<Stored<&[u8]>> = postcard::from_bytes(block).map_err(io::Error::other)?;
-        let mut zstd = zstd::bulk::Decompressor::new()?;
         let decode = |Stored { length, base, unit, planes }: Stored<&[u8]>| {
             let (low, high) = (vec![0; length], vec![0; if planes.len() > 4 { length } else { 0 }]);
             let mut numbers = Numbers { base, unit: unit.cast_signed(), low, high };
             for (at, plane) in planes.into_iter().enumerate() {
-                let unpacked = (plane.len() != length).then(|| zstd.decompress(plane, length));
+                let unpacked = (plane.len() != length).then(|| unpack_up_to(plane, length));
                 let unpacked = unpacked.transpose()?;
                 let half = if at < 4 { &mut numbers.low } else { &mut numbers.high };
                 for (number, &byte) in half.iter_mut().zip(unpacked.as_deref().unwrap_or(plane)) {

@@ -138,8 +138,13 @@ impl Answer<'_> {
         self.count_coverage(basis, &candidates);
         match &response.results[0].figures {
             Figures::Sets { .. } => self.check_sets(&candidates),
-            Figures::Count(users) => self.check_viewed_twice(&candidates, users.users),
-            Figures::Funnel { steps } => self.check_viewed_twice(&candidates, steps[1].users.users),
+            Figures::Count(it) => {
+                self.check_viewed_twice(&candidates, (it.users, it.users_at_most))
+            }
+            Figures::Funnel { steps } => self.check_viewed_twice(
+                &candidates,
+                (steps[1].users.users, steps[1].users.users_at_most),
+            ),
             _ => self.check_each_event(basis, &candidates),
         }
     }

@@ -165,3 +165,21 @@ fn an_id_is_its_users_own() {
     }
     assert_eq!(workspace.run("count index --days 1 --json").json()["results"][0]["users"], 3);
 }
+
+#[test]
+fn any_of_several_events_that_are_alike_may_be_the_lakes() {
+    let workspace = Workspace::new();
+    let row = |os| {
+        json!({"user_id": "1", "event": "View", "dt": "2026-06-30", "os": os}).to_string() + "\n"
+    };
+    workspace.write("lake.jsonl", row("b"));
+    let build = || workspace.run("build lake.jsonl --out index --no-tenant --property os").ok();
+    build();
+    let server = start(&workspace, "");
+    server.post("ingest", row("a") + &row("b"));
+    build();
+    server.follow(&workspace);
+    let result = &server.get("frequency?days=1&by=os").1["results"][0];
+    let group = result["groups"].as_array().unwrap().iter().find(|it| it["value"] == "b").unwrap();
+    assert_eq!([&group["total"], &group["total_at_most"]], [1, 2]);
+}

@@ -20,11 +20,14 @@ pub(super) struct Twins {
     /// A lake may keep less of an event than the stream does, so for a row that may have reached
     /// both, this much is enough.
     alike: HashMap<Key, Counts>,
+    /// What the new rows of one time and details have left of those.
+    left_of_alike: HashMap<(Key, i64, Details), Counts>,
 }
 
 impl Twins {
     pub fn among(old: &[Row], details: &Rows, new: &[Row], has_times: bool) -> Twins {
-        let mut twins = Twins { has_times, equal: HashMap::default(), alike: HashMap::default() };
+        let (equal, alike, left_of_alike) = Default::default();
+        let mut twins = Twins { has_times, equal, alike, left_of_alike };
         let wanted = HashSet::from_iter(new.iter().map(|row| twins.key(row)));
         for row in old {
             let key = twins.key(row);
@@ -41,9 +44,11 @@ impl Twins {
     /// Whether one is left for `row`. Two different identities of one kind are two events.
     pub fn take(&mut self, row: &Row, details: Details) -> bool {
         let (key, own) = (self.key(row), details.id.kind());
+        let class = (key, row.time, anonymous(details));
         let counts = match details.id.came_early() {
-            true => self.alike.get_mut(&key),
-            false => self.equal.get_mut(&(key, row.time, anonymous(details))),
+            // Of several rows that are alike, nothing says which is the copy.
+            true => self.alike.get(&key).map(|&all| self.left_of_alike.entry(class).or_insert(all)),
+            false => self.equal.get_mut(&class),
         };
         let mut kinds = counts.into_iter().flat_map(|counts| counts.iter_mut().enumerate().rev());
         let found = kinds.find(|(kind, left)| (own == 0 || *kind != own) && **left > 0);

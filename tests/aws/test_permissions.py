@@ -1,6 +1,7 @@
 """Each role allows every call that its holder makes, and nothing that it never makes."""
 
 import re
+from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 
 from .checks import assert_serves
@@ -92,12 +93,17 @@ def test_roles_match_the_calls_made(stack, api, cli, go_live):
 
 def test_what_a_stream_adds_to_the_roles_matches_the_calls_made(live):
     events = recent_events(1, ["shoes"], 20)
-    live.build(events)
+    live.build(events, sets_only=True)
+    complete = ["--complete-until", datetime.now(UTC).isoformat()]
     live.source.put([*recent_events(2, ["shoes"], 20), events[0]._replace(user="")])
     live.drain()
     live.fold()
     live.cli.build(live.csv_of(events), live.stack.uri, "--incremental")
-    live.build(events)
+    live.cli.run("status", live.stack.uri, "--wait")
+    live.stack.wait_until_published(
+        live.cli.build(live.csv_of(events), live.stack.uri, "--reset-options", *complete)
+    )
+    live.drain()
     live.cli.run("count", live.stack.uri, "--tenant", "shoes", "--days", "7")
     live.discard("batch", batch_of(events))
     live.cli.run("redrive", live.stack.uri)
@@ -122,4 +128,6 @@ def test_what_a_stream_adds_to_the_roles_matches_the_calls_made(live):
         # Only when a reader's query passes an event name just before it is written.
         ("query", "dynamodb:BatchGetItem", deltas),
         ("operator", "dynamodb:BatchGetItem", deltas),
+        # Only when an erasure leaves some of a file's records.
+        ("operator", "s3:PutObject", f"{bucket}/rejected/*"),
     }

@@ -123,7 +123,8 @@ pub(crate) fn activate(state: &mut ControlState, job: &Job, now: Timestamp) {
     match next_erasure(state, &job.slot.summary) {
         None => state.held = is_backward,
         Some(erasure) => {
-            state.history.retain(|earlier| earlier.started() >= erasure.at);
+            // Only those that it wrote. Clocks differ, so a later start shows nothing.
+            state.history.retain(|earlier| earlier.started() == erasure.at);
             (state.erasure, state.erased_at) = (Some(erasure.clone()), Some(now));
             (state.must_sweep, state.standby) = (true, None);
         }

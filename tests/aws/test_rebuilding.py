@@ -113,6 +113,8 @@ def old_stream(live: LiveIndex) -> Iterator[None]:
             config = live.stack.variables(kind)["SPARSE_INDEX_CONFIG"].replace(arn, older)
             changes.enter_context(live.stack.setting(kind, SPARSE_INDEX_CONFIG=config))
         yield
+        # The emulator would keep an environment that is still busy, with its old settings.
+        live.cli.run("status", live.stack.uri, "--wait")
 
 
 @pytest.mark.usefixtures("old_stream")

@@ -6,7 +6,7 @@ use sparse_index_core::{GenerationId, erased};
 use sparse_index_store::{Control, Result, Store, control::ControlState, live::Liveness};
 
 use super::{
-    erased::may_have_any,
+    erased::{may_have_any, names_the_list},
     plan::read_manifest,
     state::{self, active_generation},
 };
@@ -41,7 +41,13 @@ pub(crate) async fn prune(store: &Store) -> Result<()> {
     let pinned: Vec<_> = (state.job.iter().map(|job| job.slot.generation()).chain([active]))
         .chain(state.live.iter().flat_map(Liveness::epochs).map(|epoch| &epoch.generation))
         .collect();
-    let kept: Vec<_> = rolled_back.chain(&state.history).collect();
+    let mut kept = Vec::from_iter(&state.history);
+    for generation in rolled_back {
+        // One that was passed over has never been searched for erased users.
+        if state.erasure.is_none() || names_the_list(store, &state, generation).await? {
+            kept.push(generation);
+        }
+    }
     let is_tainted = |it: &GenerationId| it != active && may_have_any(&state, it);
     let (doomed, staying): (Vec<_>, Vec<_>) = generations.iter().partition(|&it| {
         !pinned.contains(&it) && (is_tainted(it) || (decided.contains(&it) && !kept.contains(&it)))

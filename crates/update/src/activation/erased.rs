@@ -2,9 +2,9 @@
 
 use sparse_index_core::{GenerationId, manifest::Manifest, raw};
 use sparse_index_generation::read_users;
-use sparse_index_store::{Store, control::ControlState};
+use sparse_index_store::{self as store, Store, control::ControlState};
 
-use super::{fill::with_file, run::Stop, state};
+use super::{fill::with_file, plan::read_manifest, run::Stop, state};
 use crate::erase::read_list;
 
 const LACKS_THE_LIST: &str =
@@ -56,9 +56,14 @@ pub(super) fn may_have_any(state: &ControlState, generation: &GenerationId) -> b
     let mut refusals = state.refusals.iter().filter(|it| it.generation == *generation);
     // Those that the erasure wrote began with it.
     (Some(began) < state.erased_at && began != erasure.at && !state.history.contains(generation))
-        || refusals.any(|refusal| is_refusal(&refusal.reason))
+        || refusals.any(|it| [LACKS_THE_LIST, HAS_ERASED_USERS].contains(&&*it.reason))
 }
 
-pub(super) fn is_refusal(reason: &str) -> bool {
-    [LACKS_THE_LIST, HAS_ERASED_USERS].contains(&reason)
+pub(super) async fn names_the_list(
+    store: &Store,
+    state: &ControlState,
+    generation: &GenerationId,
+) -> store::Result<bool> {
+    let manifest = read_manifest(store, generation).await?;
+    Ok(matches!(manifest, Some(Ok(it)) if it.summary.erasure == state.erasure))
 }

@@ -9,14 +9,12 @@ use sparse_index_store::{
     control::{ControlState, Job, Lease, Refusal, Stage},
 };
 
-use super::{after_swap, erased, state};
+use super::{after_swap, state};
 
 /// A run checkpoints once it has less than this left.
 const RESERVE: SignedDuration = SignedDuration::from_secs(30);
 /// How long after a run's end its last write may still land, clock skew included.
 const IN_FLIGHT: SignedDuration = SignedDuration::from_secs(30);
-/// A build that began before an erasure may store its files for this long after it.
-const SWEEP_TIME: SignedDuration = SignedDuration::from_hours(24);
 
 /// One invocation, with what it may assume about time.
 pub struct Run {
@@ -97,11 +95,10 @@ impl Run {
         Ok(report)
     }
 
-    /// Removes the generations from before the last erasure, and says whether none is left.
+    /// Removes the generations that may have an erased user, and says whether none is left.
     pub async fn sweep(&self) -> Result<bool> {
-        let state = self.store.control.read().await?;
-        let is_recent = |at: Timestamp| self.clock.now().duration_since(at) < SWEEP_TIME;
-        if !state.must_sweep && !state.erased_at.is_some_and(is_recent) {
+        // A build that began before it may store its files at any later time.
+        if self.store.control.read().await?.erasure.is_none() {
             return Ok(true);
         }
         after_swap::prune(&self.store).await?;
@@ -183,7 +180,6 @@ impl Run {
                 state::start_load(state, job.slot.summary.clone(), job.cause);
             } else {
                 state.job = None;
-                state.must_sweep |= erased::is_refusal(reason);
                 state::refuse(state, &refusal);
             }
         });

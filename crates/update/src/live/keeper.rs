@@ -26,6 +26,7 @@ use super::{
 use crate::{
     activation::{DEFAULT_MAX_SHRINK_PERCENT, Run},
     fold::{Fold, FoldError},
+    stream::journal,
 };
 
 /// How often an idle server looks for a new generation, and whether to fold.
@@ -86,8 +87,15 @@ impl Keeper {
     }
 
     async fn fold(&self) -> std::result::Result<(), FoldError> {
-        let (Follower { store, clock, .. }, scratch) = (&self.follower, self.folder.staging()?);
-        let base = store.control.read().await?.active;
+        let Follower { store, clock, .. } = &self.follower;
+        let (base, last) = (store.control.read().await?.active, self.journal.last_key()?);
+        // A replay repeats the last batch that was folded, which alone may be that large.
+        let folded =
+            base.as_ref().and_then(|it| it.summary.folded_until(&self.journal.source().id));
+        if last.and_then(|key| journal::time_of(&key)) <= folded {
+            return Ok(());
+        }
+        let scratch = self.folder.staging()?;
         let fold = Fold {
             store: store.clone(),
             clock: clock.clone(),

@@ -108,13 +108,15 @@ def old_stream(live: LiveIndex) -> Iterator[None]:
     """The functions tell from a stream's ARN when it began, and the emulator's is minutes old."""
     arn = live.stack.config["stream"]["arn"]
     older = f"{arn.rpartition('/')[0]}/{today() - timedelta(days=2)}T00:00:00.000"
+    # The emulator would keep an environment that is still busy, with its old settings.
+    recorder = live.stack.emulator.recorder
+    recorder.wait_until_quiet()
     with ExitStack() as changes:
         for kind in LIVE_FUNCTIONS:
             config = live.stack.variables(kind)["SPARSE_INDEX_CONFIG"].replace(arn, older)
             changes.enter_context(live.stack.setting(kind, SPARSE_INDEX_CONFIG=config))
         yield
-        # The emulator would keep an environment that is still busy, with its old settings.
-        live.cli.run("status", live.stack.uri, "--wait")
+        recorder.wait_until_quiet()
 
 
 @pytest.mark.usefixtures("old_stream")

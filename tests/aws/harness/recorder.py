@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
@@ -11,6 +12,7 @@ from threading import Thread
 from .calls import Call
 
 THROTTLED = json.dumps({"__type": "ThrottlingException", "message": "Rate exceeded"}).encode()
+QUIET_SECONDS = 2
 FRAMING = {"connection", "content-length", "expect", "transfer-encoding"}
 
 
@@ -36,6 +38,12 @@ class Recorder(ThreadingHTTPServer):
         """Empty the record, and return the calls that it had: all, or those of one caller."""
         calls, self.calls = self.calls, []
         return [call for call in calls if caller in (None, call.caller)]
+
+    def wait_until_quiet(self) -> None:
+        """Wait until no one has made a call for a while."""
+        count = None
+        while count != (count := len(self.calls)):
+            time.sleep(QUIET_SECONDS)
 
     @contextmanager
     def throttling(self, is_throttled: Callable[[Call], bool]) -> Iterator[None]:

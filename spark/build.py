@@ -3,8 +3,8 @@
 
 import sys
 
-from sparse_index_spark.cli import main
+from sparse_index_spark.cli import build
 
 # Glue runs this file inside a launcher of its own, so a success returns instead of exiting.
-if __name__ == "__main__" and (status := main(sys.argv[1:])):
+if __name__ == "__main__" and (status := build(sys.argv[1:])):
     sys.exit(status)

@@ -1,48 +1,28 @@
 """Runs a command line. The status is 0, 1 for a failure, or 2 for a wrong call."""
 
+import sys
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
 
-from py4j.protocol import Py4JError
-
-from sparse_index_spark import arguments, glue, report
-from sparse_index_spark.errors import BuildError, UsageError
-from sparse_index_spark.job import Job
-from sparse_index_spark.options import Options
-from sparse_index_spark.session import ALWAYS, FOR_FILES, open_session
-
-JAVA_IS_GONE = (
-    "Spark stopped answering; if it ran out of memory, pass --memory, or give spark-submit more"
-)
+from sparse_index import Error, UsageError, _native
+from sparse_index_spark import glue
+from sparse_index_spark.cluster import Cluster
 
 
-def main(words: Sequence[str]) -> int:
-    return exit_status(lambda: _build(arguments.parse(words)))
+def build(words: Sequence[str]) -> int:
+    return _run(_native.spark_build, words)
 
 
-def exit_status(run: Callable[[], None]) -> int:
-    """Says why `run` failed, if it did."""
+def partitions(words: Sequence[str]) -> int:
+    return _run(_native.spark_partitions, words)
+
+
+def _run(job: Callable[[Sequence[str], Cluster], None], words: Sequence[str]) -> int:
     try:
-        run()
-    except (Py4JError, ConnectionError):
-        return _fail(JAVA_IS_GONE, 1)
-    except (BuildError, OSError) as error:
-        return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+        with Cluster() as cluster:
+            job(glue.own_arguments(words), cluster)
+    except (Error, OSError) as error:
+        shown = (it if it.isprintable() or it == "\n" else ascii(it)[1:-1] for it in str(error))
+        print(f"error: {''.join(shown)}", file=sys.stderr)
+        glue.fail_run(str(error))
+        return 2 if isinstance(error, UsageError) else 1
     return 0
-
-
-def _fail(cause: str, status: int) -> int:
-    report.note(f"error: {cause}")
-    glue.fail_run(cause)
-    return status
-
-
-def _build(options: Options) -> None:
-    settings = ALWAYS if options.table else ALWAYS | FOR_FILES
-    with open_session(settings, options.memory_bytes, has_catalog=bool(options.table)) as spark:
-        job = Job(spark, options)
-        if options.out is None:
-            report.print_dry_run(*job.dry_run(), options.as_json)
-            return
-        built = job.build(options.out)
-        report.print_build(*built, datetime.now(UTC) - options.started, options.as_json)

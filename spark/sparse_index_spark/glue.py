@@ -3,10 +3,10 @@
 import json
 import re
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 
-from sparse_index_spark.errors import UsageError, quote
+from sparse_index import BuildOptions, UsageError
 
 GLUE_FLAG = re.compile(
     r"""--(
@@ -18,6 +18,11 @@ GLUE_FLAG = re.compile(
     )""",
     re.VERBOSE,
 )
+OWN_FLAGS = [
+    *(f"--{name.replace('_', '-')}" for name in BuildOptions.__annotations__),
+    *["--out", "--table", "--key", "--dry-run", "--json", "--scheduled", "--property"],
+    *["--complete-until-lag", "--seal-after", "--sealed"],
+]
 
 
 class RunFailedError(Exception):
@@ -34,7 +39,7 @@ def _is_on_glue(given: Sequence[str]) -> bool:
     return any(_flag(group) == "--JOB_RUN_ID" for group in _by_flag(given))
 
 
-def own_arguments(given: Sequence[str], own_flags: Collection[str]) -> list[str]:
+def own_arguments(given: Sequence[str]) -> list[str]:
     """Drop Glue's flags with their values, and unpack `--arguments`."""
     rest = [word for group in _by_flag(given) for word in _without_glue(group)]
     groups = _by_flag(rest)
@@ -44,8 +49,8 @@ def own_arguments(given: Sequence[str], own_flags: Collection[str]) -> list[str]
     groups.remove(packed)
     for flag in map(_flag, groups):
         # Glue's releases add flags that it does not document, which must not break a schedule.
-        if not _is_on_glue(given) or get_close_matches(flag, own_flags, cutoff=0.8):
-            raise UsageError(f"--arguments is the whole command line; move {quote(flag)} into it")
+        if not _is_on_glue(given) or get_close_matches(flag, OWN_FLAGS, cutoff=0.8):
+            raise UsageError(f"--arguments is the whole command line; move {flag!r} into it")
     return _unpack(" ".join(packed).removeprefix("--arguments").removeprefix("="))
 
 

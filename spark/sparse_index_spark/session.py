@@ -1,81 +1,73 @@
-"""The Spark session, and the settings that the job's results depend on."""
+"""The Spark session, the settings that the jobs depend on, and Spark's failures."""
 
 import os
-from collections.abc import Iterator, Mapping
+import re
+import sys
+from collections.abc import Iterator
 from contextlib import contextmanager
 
+from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark import SparkContext
 from pyspark.errors import PySparkRuntimeError
+from pyspark.errors.exceptions.captured import CapturedException
 from pyspark.sql import SparkSession
 
-from sparse_index_spark.errors import SPARK_ERRORS, BuildError, UsageError, cause_of
+from sparse_index import Error, UsageError
 
-ALWAYS = {
-    # The row rules take a cast that fails for a null.
-    "spark.sql.ansi.enabled": "false",
+SETTINGS = {
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
-    "spark.sql.parquet.writeLegacyFormat": "false",
-    "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
-    # It infers nothing of use here, and takes minutes over the rules for text.
-    "spark.sql.constraintPropagation.enabled": "false",
-    # With so many groups it falls back to sorting, and sorts three times where once will do.
-    "spark.sql.execution.useObjectHashAggregateExec": "false",
-    # Java does not compile a longer method, so Spark had better split it.
-    "spark.sql.codegen.hugeMethodLimit": "8000",
+    # A shuffled row has about 32 KB, and a batch of them must fit in a small heap.
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "2000",
+    # So does a batch of the tasks' outputs, of which each may have megabytes.
+    "spark.sql.inMemoryColumnarStorage.batchSize": "1",
 }
-# A table is read with the settings of its catalog, and files as `sparse-index build` reads them.
-FOR_FILES = {
-    "spark.sql.caseSensitive": "true",
-    "spark.sql.session.timeZone": "UTC",
-    "spark.sql.json.enablePartialResults": "false",
-    "spark.sql.legacy.parquet.nanosAsLong": "true",
-    "spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED",
-    "spark.sql.parquet.int96RebaseModeInRead": "CORRECTED",
-    # Spark would otherwise look up each file in a task of its own.
-    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "32",
-}
-SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
-EVENTS_PER_TASK = 2_000_000
+JAVA_IS_GONE = (
+    "Spark stopped answering; if it ran out of memory, pass --memory, or give spark-submit more"
+)
+OUR_ERROR = re.compile(r"^sparse_index\.errors\.\w+: (.*)", re.MULTILINE)
 
 
 @contextmanager
-def open_session(
-    settings: Mapping[str, str], memory_bytes: int | None = None, *, has_catalog: bool = False
-) -> Iterator[SparkSession]:
+def open_session(memory_bytes: int | None, has_catalog: bool) -> Iterator[SparkSession]:
     """A session that exists is used, and left as it was."""
     is_shared = SparkContext._active_spark_context is not None
     is_launched = is_shared or "PYSPARK_GATEWAY_PORT" in os.environ
     if is_launched and memory_bytes:
         raise UsageError("--memory cannot resize a running Spark; give spark-submit the sizes")
+    if not is_launched:
+        # The tasks need the Python that has the wheel.
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     spark = _start(memory_bytes, has_catalog)
-    description = spark.sparkContext.getLocalProperty("spark.job.description")
     if not is_launched:
         # The report says what went wrong; the log would repeat it with a stack for each task.
         spark.sparkContext.setLogLevel("OFF")
+    description = spark.sparkContext.getLocalProperty("spark.job.description")
+    before = {key: spark.conf.get(key, None) for key in SETTINGS}
+    for key, value in SETTINGS.items():
+        spark.conf.set(key, value)
     try:
-        with configured(spark, settings):
-            yield spark
-    except SPARK_ERRORS as error:
-        raise BuildError(f"Spark failed: {cause_of(error)}") from None
+        yield spark
     finally:
-        spark.sparkContext.setJobDescription(description or "")
-        if not is_shared:
-            spark.stop()
+        with explained():
+            if not is_shared:
+                spark.stop()
+            else:
+                spark.sparkContext.setJobDescription(description or "")
+                for key, earlier in before.items():
+                    spark.conf.unset(key) if earlier is None else spark.conf.set(key, earlier)
 
 
 @contextmanager
-def sized_for(spark: SparkSession, events: int) -> Iterator[int]:
-    """Gives the number of tasks in a shuffle, which follows the input unless it was set."""
-    by_size = max(spark.sparkContext.defaultParallelism, events // EVENTS_PER_TASK)
-    tasks = int(spark.conf.get(SHUFFLE_PARTITIONS, None) or by_size)
-    with configured(spark, {SHUFFLE_PARTITIONS: str(tasks)}):
-        yield tasks
-
-
-def begin_step(spark: SparkSession, name: str) -> None:
-    """Names the jobs that follow, in Spark's pages and its event log."""
-    spark.sparkContext.setJobDescription(name)
+def explained() -> Iterator[None]:
+    """Gives what Spark says went wrong, without its stack."""
+    try:
+        yield
+    except (Py4JJavaError, CapturedException) as error:
+        ours = OUR_ERROR.search(str(error))
+        raise Error(ours[1] if ours else f"Spark failed: {_cause_of(error)}") from None
+    except (Py4JError, ConnectionError):
+        raise Error(JAVA_IS_GONE) from None
 
 
 def _start(memory_bytes: int | None, has_catalog: bool) -> SparkSession:
@@ -87,19 +79,15 @@ def _start(memory_bytes: int | None, has_catalog: bool) -> SparkSession:
     try:
         return builder.getOrCreate()
     except PySparkRuntimeError:
-        raise BuildError("Spark did not start; install Java 17, or set JAVA_HOME to it") from None
+        raise Error("Spark did not start; install Java 17, or set JAVA_HOME to it") from None
 
 
-@contextmanager
-def configured(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
-    before = {key: spark.conf.get(key, None) for key in settings}
-    for key, value in settings.items():
-        spark.conf.set(key, value)
-    try:
-        yield
-    finally:
-        for key, earlier in before.items():
-            if earlier is None:
-                spark.conf.unset(key)
-            else:
-                spark.conf.set(key, earlier)
+def _cause_of(error: Exception) -> str:
+    text = str(error)
+    if "No module named 'sparse_index'" in text:
+        return "an executor lacks the package; install its wheel on every machine"
+    cause = getattr(error, "java_exception", None)
+    while cause is not None:
+        text, cause = cause.getMessage() or cause.toString(), cause.getCause()
+    lines = text.strip().splitlines()
+    return lines[-1] if "Traceback (most recent call last)" in text else lines[0]

@@ -7,9 +7,9 @@ use aws_sdk_s3::Client;
 use bytes::Bytes;
 use jiff::Timestamp;
 use sparse_index_core::StoreError;
-use sparse_index_store::Result;
+use sparse_index_store::{Generations, Result};
 
-use crate::{OpenError, error::explain, s3, sdk, sockets};
+use crate::{OpenError, error::explain, generations::Bucket, s3, sdk, sockets};
 
 /// Lists objects in any bucket that the caller may read.
 #[derive(Clone, Debug)]
@@ -45,6 +45,11 @@ impl S3Objects {
         sdk::check_credentials(&sdk).await?;
         let sdk = sockets::within_budget(sdk)?;
         Ok(S3Objects { s3: s3::client(&sdk), sdk })
+    }
+
+    /// The generations in a stack's bucket.
+    pub fn generations(&self, bucket: &str) -> Arc<dyn Generations> {
+        Arc::new(Bucket::new(&self.sdk, bucket))
     }
 
     /// Every object whose key begins with `prefix`, in order of key. The bucket may be in another

@@ -70,6 +70,9 @@ pub enum BuildError {
     /// Storage did not give a file of that generation.
     #[error("could not read the generation to add to; if it was replaced meanwhile, build again")]
     ReadBase(#[source] io::Error),
+    /// Its caller asked it to.
+    #[error("the build was stopped")]
+    Stopped,
     /// The generation or a spill file cannot be written.
     #[error("could not write the generation: {0}; check the free space and the permissions")]
     Write(#[from] io::Error),

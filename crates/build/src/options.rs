@@ -1,4 +1,11 @@
-use std::{collections::BTreeMap, fmt, io, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    fmt, io,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
@@ -6,7 +13,7 @@ use sparse_index_core::{
     Day,
     erased::{Erased, Erasure},
     limits::MAX_PATH_WINDOWS,
-    manifest::{DataFile, Origin},
+    manifest::{DataFile, Origin, TableSnapshot},
 };
 use sparse_index_ingest::{Reader, Role, Rules, Settings};
 
@@ -29,6 +36,8 @@ pub struct Options {
     pub chosen: BTreeMap<String, String>,
     /// The paths that were given, for the manifest.
     pub source: Vec<String>,
+    /// How far the input and any base have read each table, for the manifest.
+    pub snapshots: Vec<TableSnapshot>,
     /// Where days begin, and the zone of times that have no offset.
     pub timezone: TimeZone,
     /// The last day; by default that of the newest event that is not after today.
@@ -57,6 +66,8 @@ pub struct Options {
     pub memory_bytes: u64,
     /// The most threads to use.
     pub threads: usize,
+    /// Ends the build soon after it is set, from any thread.
+    pub stop: Arc<AtomicBool>,
 }
 
 /// Is given files of the generation's folder, and may remove them from there.
@@ -109,6 +120,7 @@ impl Default for Options {
             rows: Settings::default(),
             chosen: BTreeMap::new(),
             source: Vec::new(),
+            snapshots: Vec::new(),
             timezone: TimeZone::UTC,
             as_of: None,
             today: None,
@@ -123,6 +135,7 @@ impl Default for Options {
             shipper: None,
             memory_bytes: 2 << 30,
             threads: std::thread::available_parallelism().map_or(1, usize::from),
+            stop: Arc::default(),
         }
     }
 }
@@ -161,7 +174,13 @@ impl Options {
         Ok(rules)
     }
 
-    pub(crate) fn reader(&self) -> Result<Reader, BuildError> {
+    /// Fails once the build was told to [stop](Options::stop).
+    pub fn go_on(&self) -> Result<(), BuildError> {
+        if self.stop.load(Ordering::Relaxed) { Err(BuildError::Stopped) } else { Ok(()) }
+    }
+
+    /// A reader of its files.
+    pub fn reader(&self) -> Result<Reader, BuildError> {
         Ok(Reader::new(self.rules()?, self.writes_timelines()))
     }
 
@@ -185,6 +204,11 @@ impl Options {
     /// Whether the build needs each single event.
     pub(crate) fn needs_single_events(&self) -> bool {
         self.writes_timelines() || self.layers.has_repeats()
+    }
+
+    /// By itself, a chosen as-of day asks for the past as it was.
+    pub(crate) fn keeps_later_events(&self) -> bool {
+        self.as_of.is_none() || self.complete_until.is_some()
     }
 
     fn is_a_fold(&self) -> bool {

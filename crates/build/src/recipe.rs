@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use sparse_index_core::manifest::{Manifest, Recipe};
 use sparse_index_ingest::{ChosenColumns, Role, Settings};
 
-use crate::{BuildError, LayerOptions, Options};
+use crate::{BuildError, InputReport, LayerOptions, Options};
 
 /// A shell's glob can give thousands.
 const MAX_SOURCES: usize = 20;
@@ -22,7 +22,8 @@ impl Options {
                 summary.generation
             ))
         };
-        let Recipe { source, mut options, columns } = manifest.recipe.clone().unwrap_or_default();
+        let Recipe { source, mut options, columns, snapshots } =
+            manifest.recipe.clone().unwrap_or_default();
         let of_layers = OF_LAYERS.iter().filter_map(|&name| options.remove_entry(name));
         let mut layers: LayerOptions =
             serde_json::from_value(Value::Object(of_layers.collect())).map_err(|it| refuse(&it))?;
@@ -38,6 +39,7 @@ impl Options {
             rows,
             chosen: columns,
             source,
+            snapshots,
             timezone: summary.zone().map_err(|error| refuse(&error))?,
             horizon_days: summary.horizon_days,
             layers,
@@ -66,12 +68,12 @@ impl Options {
     }
 
     /// An incremental build makes no repeats or paths, but the next full one should.
-    pub(crate) fn recipe(&self, columns: &[ChosenColumns]) -> Result<Recipe, BuildError> {
+    pub(crate) fn recipe(&self, input: &InputReport) -> Result<Recipe, BuildError> {
         let mut whole = self.clone();
         if let Some(base) = &self.base {
             whole.layers = Options::of_index(&base.manifest)?.layers;
         }
-        if let Some(ChosenColumns { tenant, event, .. }) = columns.first() {
+        if let Some(ChosenColumns { tenant, event, .. }) = input.columns.first() {
             let roles = [(Role::Tenant, tenant.as_ref()), (Role::Event, Some(event))];
             for (role, name) in roles.into_iter().filter_map(|(role, name)| Some((role, name?))) {
                 whole.chosen.entry(role.to_string()).or_insert_with(|| name.clone());
@@ -81,6 +83,14 @@ impl Options {
             let more = whole.source.drain(MAX_SOURCES..).count();
             whole.source.push(format!("and {more} more"));
         }
-        Ok(Recipe { options: whole.remembered(), source: whole.source, columns: whole.chosen })
+        let has_left_rows_out = input.rows_skipped.after_as_of > 0 && !self.keeps_later_events();
+        whole.snapshots.iter_mut().for_each(|it| it.is_cut_short |= has_left_rows_out);
+        let options = whole.remembered();
+        Ok(Recipe {
+            options,
+            source: whole.source,
+            columns: whole.chosen,
+            snapshots: whole.snapshots,
+        })
     }
 }

@@ -1,9 +1,13 @@
 //! Stops at names that are spelled in two ways, which would split a count unnoticed.
 
-use std::{borrow::Cow, fs, io, iter, path::Path};
+use std::{borrow::Cow, io, iter};
 
+use bytes::Bytes;
 use foldhash::HashMap;
-use sparse_index_core::{manifest::Manifest, similar};
+use sparse_index_core::{
+    manifest::{DataFile, Manifest},
+    similar,
+};
 use sparse_index_generation::read_users;
 use sparse_index_ingest::quote;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
@@ -12,6 +16,9 @@ use crate::{Base, BuildError};
 
 const MAX_EXAMPLES: usize = 3;
 const OF_NAMES: &str = "case, spaces, Unicode form or a last full stop";
+
+/// Gives a file of the generation that is being written.
+pub(crate) type ReadOwn<'a> = &'a dyn Fn(&DataFile) -> io::Result<Bytes>;
 
 /// `tenants` is sorted.
 pub(crate) fn check_tenants(tenants: &[String]) -> Result<(), BuildError> {
@@ -43,9 +50,9 @@ fn pairs(sorted: &[String]) -> Vec<[&str; 2]> {
 pub(crate) fn check_users(
     manifest: &Manifest,
     base: Option<&Base>,
-    folder: &Path,
+    read_own: ReadOwn<'_>,
 ) -> Result<(), BuildError> {
-    let files = Users { manifest, base, folder };
+    let files = Users { manifest, base, read_own };
     let key =
         |tenant: &str, id: &str| xxh3_128_with_seed(id.as_bytes(), xxh3_64(tenant.as_bytes()));
     let (mut respelled, mut clash) = (HashMap::default(), None);
@@ -80,18 +87,18 @@ pub(crate) fn check_users(
 struct Users<'a> {
     manifest: &'a Manifest,
     base: Option<&'a Base>,
-    folder: &'a Path,
+    read_own: ReadOwn<'a>,
 }
 
 impl Users<'_> {
     fn each(&self, mut visit: impl FnMut(&str, &str)) -> Result<(), BuildError> {
-        let (Users { manifest, base, folder }, floor) = (self, self.manifest.summary.floor());
+        let (Users { manifest, base, read_own }, floor) = (self, self.manifest.summary.floor());
         let homes = iter::repeat(base.filter(|_| manifest.summary.patch.is_some()));
         let overlays = manifest.overlays.iter().map(|file| (file, None));
         for (file, base) in manifest.users.iter().zip(homes).chain(overlays) {
             let content = match base {
                 Some(base) => base.read_in(floor, file)?,
-                None => fs::read(folder.join(&file.path))?.into(),
+                None => read_own(file)?,
             };
             for rows in read_users(content).map_err(io::Error::other)? {
                 let rows = rows.map_err(io::Error::other)?;

@@ -3,7 +3,8 @@
 
 use std::{collections::BTreeMap, io, path::Path};
 
-use sparse_index_core::{Day, manifest::DataFile};
+use serde::{Deserialize, Serialize};
+use sparse_index_core::{Day, any_day, manifest::DataFile};
 use sparse_index_generation::write_whole;
 use sparse_index_ingest::InputFile;
 
@@ -22,43 +23,66 @@ pub(crate) struct Sources {
     intakes: Vec<Intake>,
 }
 
-/// The first day to take of one file.
-#[derive(Clone, Copy)]
-pub(crate) struct Intake {
-    pub sets_from: Day,
-    pub steps_from: Day,
+/// The first day to take of one file, and its position among the inputs.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Intake {
+    pub(crate) position: usize,
+    #[serde(with = "any_day")]
+    pub(crate) sets_from: Day,
+    #[serde(with = "any_day")]
+    pub(crate) steps_from: Day,
+}
+
+impl Intake {
+    /// All of the input at `position`.
+    pub fn whole(position: usize) -> Intake {
+        Intake { position, sets_from: ALWAYS, steps_from: ALWAYS }
+    }
+}
+
+/// For each input, whether another has its size, and so may have its content.
+pub fn likenesses(inputs: &[InputFile]) -> Vec<bool> {
+    let mut sizes = BTreeMap::<u64, usize>::new();
+    inputs.iter().for_each(|input| *sizes.entry(input.bytes()).or_default() += 1);
+    inputs.iter().map(|input| sizes[&input.bytes()] > 1).collect()
+}
+
+/// Those of each input, if the build needs them.
+pub(crate) fn checksums(
+    inputs: &[InputFile],
+    options: &Options,
+) -> Result<Vec<Vec<u128>>, BuildError> {
+    let (alike, tasks) =
+        (likenesses(inputs), if options.writes_timelines() { inputs.len() } else { 0 });
+    let read = |at: usize| options.go_on().and_then(|()| Ok(inputs[at].checksums(alike[at])?));
+    in_order(tasks, options.threads_within_memory(), read, |each| each.collect())
 }
 
 impl Sources {
     /// Adds `inputs`, of which the build takes the days up to `until`, to those of its base.
-    pub fn read(
+    pub fn new(
         inputs: &[InputFile],
+        checksums: Vec<Vec<u128>>,
         options: &Options,
         until: Day,
     ) -> Result<Sources, BuildError> {
         let mut known = options.base.as_ref().map(of_base).transpose()?.unwrap_or_default();
-        let mut intake = |(input, checksums): (&InputFile, Vec<u128>)| {
+        let intake = |(position, (input, checksums)): (usize, (&InputFile, Vec<u128>))| {
             // The base's waiting events, which its timelines have already.
             if input.is_waiting() {
-                return Intake { sets_from: ALWAYS, steps_from: Day(i32::MAX) };
+                return Intake { steps_from: Day(i32::MAX), ..Intake::whole(position) };
             }
             let taken = checksums.iter().filter_map(|it| known.get(it).copied()).max();
             known.extend(checksums.iter().map(|&it| (it, taken.unwrap_or(until).max(until))));
             let from = taken.map_or(ALWAYS, |Day(taken)| Day(taken.saturating_add(1)));
-            Intake { sets_from: from, steps_from: from }
+            Intake { position, sets_from: from, steps_from: from }
         };
-        let mut sizes = BTreeMap::<u64, usize>::new();
-        inputs.iter().for_each(|input| *sizes.entry(input.bytes()).or_default() += 1);
-        let checksums = |at: usize| inputs[at].checksums(sizes[&inputs[at].bytes()] > 1);
-        let intakes = in_order(inputs.len(), options.threads_within_memory(), checksums, |each| {
-            let each = inputs.iter().zip(each);
-            each.map(|(input, own)| own.map(|own| intake((input, own)))).collect::<Result<_, _>>()
-        })?;
+        let intakes = inputs.iter().zip(checksums).enumerate().map(intake).collect();
         Ok(Sources { known, intakes })
     }
 
     pub fn intake(&self, input: usize) -> Intake {
-        self.intakes.get(input).copied().unwrap_or(Intake { sets_from: ALWAYS, steps_from: ALWAYS })
+        self.intakes.get(input).copied().unwrap_or(Intake::whole(input))
     }
 
     pub fn warning(&self) -> Option<Warning> {

@@ -35,9 +35,7 @@ struct Kept {
 
 impl Waiting {
     pub fn new(options: &Options, today: Day) -> Waiting {
-        // By itself, a chosen as-of day asks for the past as it was.
-        let is_wanted = options.as_of.is_none() || options.complete_until.is_some();
-        let until = is_wanted.then_some(Day(today.0 + MAX_DAYS_AHEAD));
+        let until = options.keeps_later_events().then_some(Day(today.0 + MAX_DAYS_AHEAD));
         Waiting { until, kept: Mutex::default() }
     }
 
@@ -70,7 +68,12 @@ impl Waiting {
         Ok(vec![write_whole(folder, path, first_tenant, &content)?])
     }
 
-    fn keep(&self, lines: &[u8]) -> Result<(), BuildError> {
+    /// Gives them up, for [`Waiting::keep`] on another machine.
+    pub fn into_lines(self) -> Vec<u8> {
+        lock(&self.kept).lines.iter().flatten().copied().collect()
+    }
+
+    pub fn keep(&self, lines: &[u8]) -> Result<(), BuildError> {
         let kept = &mut *lock(&self.kept);
         for line in lines.split_inclusive(|&byte| byte == b'\n') {
             if kept.lines.insert(line.into()) {

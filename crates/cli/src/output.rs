@@ -55,6 +55,7 @@ pub fn note(message: impl Display) {
     _ = writeln!(io::stderr(), "{}", lines.join("\n  "));
 }
 
+/// Writes a warning to standard error.
 pub fn warn(message: impl Display) {
     note(format_args!("warning: {message}"));
 }

@@ -75,3 +75,18 @@ impl<'de> Deserialize<'de> for Day {
         String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
     }
 }
+
+/// For `#[serde(with)]`: a [`Day`] as its number, since not every one has a date.
+pub mod any_day {
+    use super::{Day, Deserialize, Deserializer, Serializer};
+
+    /// Writes it.
+    pub fn serialize<S: Serializer>(Day(day): &Day, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_i32(*day)
+    }
+
+    /// Reads it.
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Day, D::Error> {
+        i32::deserialize(deserializer).map(Day)
+    }
+}

@@ -53,7 +53,7 @@ mod unknown_fields;
 mod user_state;
 
 pub use amount::{Amount, InvalidAmount, Values};
-pub use day::Day;
+pub use day::{Day, any_day};
 pub use delta::Delta;
 pub use event_set::{EventId, EventSet};
 pub use generation_id::{GenerationId, InvalidGenerationId};

@@ -69,6 +69,23 @@ pub struct Recipe {
     pub options: serde_json::Map<String, serde_json::Value>,
     /// The columns that the tenant and the event were read from.
     pub columns: BTreeMap<String, String>,
+    /// How far each Iceberg or Delta table was read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub snapshots: Vec<TableSnapshot>,
+}
+
+/// One state of an Iceberg or Delta table.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TableSnapshot {
+    /// The id that the table was given when it was made.
+    pub table: String,
+    /// Where it was.
+    pub location: String,
+    /// Iceberg's id of the snapshot, or Delta's version. `None` before the first.
+    pub snapshot: Option<i64>,
+    /// Whether `--as-of` left some of its rows out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut_short: bool,
 }
 
 /// What a generation knows of repeats, order and values.

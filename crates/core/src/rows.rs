@@ -1,3 +1,5 @@
+use serde::{Deserialize, Serialize};
+
 use crate::{
     Day, SetList, SetRef,
     layers::repeats::LABEL_BYTES,
@@ -5,7 +7,8 @@ use crate::{
 };
 
 /// When a window grows to include `day`, the users of `set` change by `users`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "PlainRow", into = "PlainRow")]
 pub struct Row {
     /// The day on which the change happens, looking back.
     pub day: Day,
@@ -15,11 +18,26 @@ pub struct Row {
     pub users: i32,
 }
 
+/// Millions of rows go from machine to machine, so they go without names.
+type PlainRow = (i32, u32, i32);
+
+impl From<PlainRow> for Row {
+    fn from((day, set, users): PlainRow) -> Row {
+        Row { day: Day(day), set, users }
+    }
+}
+
+impl From<Row> for PlainRow {
+    fn from(Row { day, set, users }: Row) -> PlainRow {
+        (day.0, set, users)
+    }
+}
+
 /// One tenant's whole index, in a canonical order: the same users always give an equal value.
 ///
 /// Events are sorted by name. Rows are sorted by day, newest first, then by set. Sets are numbered
 /// in order of their first row, so the sets of any window are a prefix of them.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TenantRows {
     events: Vec<String>,
     sets: SetList,

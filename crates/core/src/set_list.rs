@@ -5,6 +5,7 @@ use std::{collections::hash_map, hash::BuildHasher, iter};
 
 use foldhash::HashMap;
 use hashbrown::{HashTable, hash_table};
+use serde::{Deserialize, Serialize};
 
 use crate::{EventId, EventSet, event_set::bits};
 
@@ -12,7 +13,7 @@ use crate::{EventId, EventSet, event_set::bits};
 const SKIP: u16 = u16::MAX;
 
 /// A list of event sets.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SetList {
     masks: Vec<u64>,
     /// Where each set's gaps end, up to the last set that has any.

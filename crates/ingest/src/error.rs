@@ -1,6 +1,8 @@
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use crate::TableFormat;
 
 /// Why the input cannot be read. Each problem is a cause and a remedy.
 #[derive(Debug, thiserror::Error)]
@@ -24,6 +26,19 @@ pub enum Error {
         /// What it lacks, and what it has.
         problem: String,
     },
+    /// A path is a table's, and so must be read through that format's own library.
+    #[error(
+        "{}: this is {format} table, whose folder also holds deleted rows; read it with the command \
+         of the Python package, which `pip install 'sparse-index[lakes]'` gives, or export it to \
+         plain Parquet first",
+        on_one_line(.path)
+    )]
+    Table {
+        /// As it was given.
+        path: String,
+        /// Iceberg or Delta.
+        format: TableFormat,
+    },
     /// A row cannot be read.
     #[error("{0}; correct it, or pass --skip-bad-rows")]
     Row(BadRow),
@@ -38,17 +53,18 @@ impl Error {
         match self {
             Error::Row(bad) | Error::Misread(bad) => Some((&bad.file, bad.row)),
             Error::File { file, .. } | Error::Columns { file, .. } => Some((file, u64::MAX)),
-            Error::Options(_) => None,
+            Error::Options(_) | Error::Table { .. } => None,
         }
     }
 
-    pub(crate) fn of_file(file: &str, problem: impl fmt::Display) -> Error {
+    /// A `problem` with a file as a whole.
+    pub fn of_file(file: &str, problem: impl fmt::Display) -> Error {
         Error::File { file: file.to_owned(), problem: problem.to_string() }
     }
 }
 
 /// A row that cannot be read.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct BadRow {
     /// The file's path.
     pub file: String,

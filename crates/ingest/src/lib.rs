@@ -26,12 +26,14 @@ mod time;
 
 pub use columns::ChosenColumns;
 pub use error::{BadRow, Error, quote};
-pub use files::{Excluded, Export, InputFile, RemoteObject, find_local, select_remote};
+pub use files::{
+    Described, Excluded, Export, InputFile, RemoteObject, TableFormat, find_local, select_remote,
+};
 pub use line::LineReader;
 pub use mapping::{InvalidItem, InvalidMapping, Mapping};
 pub use preset::Preset;
 pub use preview::{SampleRow, first_rows};
-pub use read::{Batch, Chunk, Chunks, Findings, Reader};
+pub use read::{Batch, Batches, Chunk, Chunks, Findings, Frame, Reader, Survey};
 pub use role::{ByRole, Role};
 pub use rules::Rules;
 pub use settings::Settings;

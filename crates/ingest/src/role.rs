@@ -3,6 +3,8 @@ use std::{
     ops::{Index, IndexMut},
 };
 
+use serde::{Deserialize, Serialize};
+
 /// What a column or an attribute is needed for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
@@ -75,7 +77,7 @@ impl fmt::Display for Role {
 }
 
 /// One value for each role of a row. Without properties it allocates nothing.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ByRole<T> {
     fixed: [T; Role::FIXED.len()],
     properties: Vec<T>,

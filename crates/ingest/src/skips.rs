@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{BadRow, Batch, Error, Role, cells::Flaw};
 
 /// Counts the rows that one thread leaves out.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Skips {
     /// Whether unreadable rows are counted, instead of stopping at the first.
     skips_bad_rows: bool,
@@ -72,12 +72,12 @@ impl Skips {
 }
 
 /// Rows that do not count, each under the first cause that applies.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Skipped {
     /// An export's item fails the mapping's conditions.
     pub other_items: u64,
     /// Those of users who were erased.
-    #[serde(skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub erased: u64,
     /// The tenant is null or empty.
     pub no_tenant: u64,

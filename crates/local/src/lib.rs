@@ -28,7 +28,7 @@ use std::{
 
 pub use deltas::MemoryDeltas;
 pub use journal::JournalFolder;
-use sparse_index_core::Day;
+use sparse_index_core::{Day, GenerationId};
 use sparse_index_store::{Result, Store};
 pub use staging::Staging;
 
@@ -56,6 +56,11 @@ impl Folder {
     /// Whether a generation was ever written here.
     pub fn exists(&self) -> bool {
         self.root.join(GENERATIONS).is_dir()
+    }
+
+    /// Whether a generation has a file at `path`.
+    pub fn has_file(&self, generation: &GenerationId, path: &str) -> bool {
+        self.root.join(GENERATIONS).join(generation.as_str()).join(path).is_file()
     }
 
     /// Its journal, if it has one.

@@ -1,6 +1,7 @@
 //! Reads partitions' keys into segments, on several threads.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     key::KeyType,
@@ -14,11 +15,24 @@ const UNPACKED_BYTES: usize = 512 << 20;
 /// A map's slot, and the least that a key's text and list take.
 const BYTES_PER_KEY: usize = 96;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Scanned {
     pub segments: Vec<Segment>,
     /// The partitions that have an unreadable file, each with the cause.
     pub failures: Vec<(Id, String)>,
+}
+
+impl Scanned {
+    pub fn join(parts: impl IntoIterator<Item = Scanned>) -> Scanned {
+        let mut all = Scanned::default();
+        for part in parts {
+            all.segments.extend(part.segments);
+            all.failures.extend(part.failures);
+        }
+        all.failures.sort_unstable();
+        all.failures.dedup_by_key(|(id, _)| *id);
+        all
+    }
 }
 
 pub(crate) struct Scan<'a> {
@@ -32,17 +46,10 @@ impl Scan<'_> {
     pub fn run(&self, partitions: &[(Id, &Listed)]) -> Scanned {
         let files = (partitions.iter())
             .flat_map(|(id, partition)| partition.files.iter().map(|file| (*id, file)));
-        let mut all = Scanned::default();
-        for part in parallel::share(files, self.threads, |files| self.work(files)) {
-            all.segments.extend(part.segments);
-            all.failures.extend(part.failures);
-        }
-        all.failures.sort_unstable();
-        all.failures.dedup_by_key(|(id, _)| *id);
-        all
+        Scanned::join(parallel::share(files, self.threads, |files| self.work(files)))
     }
 
-    fn work(&self, files: &mut dyn Iterator<Item = (Id, &LakeFile)>) -> Scanned {
+    pub fn work(&self, files: &mut dyn Iterator<Item = (Id, &LakeFile)>) -> Scanned {
         let (mut scanned, mut unpacked) = (Scanned::default(), Unpacked::default());
         for (id, file) in files {
             let read = self.read(file, |key| {

@@ -5,7 +5,7 @@
 use std::{cmp::Reverse, collections::BinaryHeap, iter, ops::Range};
 
 use bytes::Bytes;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::key::Key;
 
@@ -16,8 +16,21 @@ pub(crate) type Id = u32;
 /// A key in so many is stored whole, so that a search can start there.
 const WHOLE_KEY_EVERY: u64 = 16;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Vec<u8>", into = "Vec<u8>")]
 pub(crate) struct Segment(pub Bytes);
+
+impl From<Vec<u8>> for Segment {
+    fn from(bytes: Vec<u8>) -> Segment {
+        Segment(bytes.into())
+    }
+}
+
+impl From<Segment> for Vec<u8> {
+    fn from(Segment(bytes): Segment) -> Vec<u8> {
+        bytes.into()
+    }
+}
 
 struct Entry<'a> {
     /// How many bytes the key shares with the one before.

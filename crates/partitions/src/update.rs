@@ -13,6 +13,7 @@ use crate::{
     report::KeyCounts,
     scan::Scan,
     segment::{self, Id, Segment},
+    spread,
 };
 
 /// How many partitions are tried for a file that tells the key's type.
@@ -51,7 +52,7 @@ pub fn build(
     let header =
         Header { definition, key_type, listed_at: now, next_id: 0, retired_ids: 0, partitions };
     let mut contents = Contents { header, segments: Vec::new() };
-    let mut report = contents.catch_up(&listed, lake.parallelism(), now, changed_at)?;
+    let mut report = contents.catch_up(&listed, lake, now, changed_at)?;
     report.bytes = Some(contents.write(out, &WriteLock::wait_for(out)?)?);
     Ok(report)
 }
@@ -89,7 +90,7 @@ impl<'a> Update<'a> {
         let listed = list_partitions(lake).map_err(|problem| self.definition().error(problem))?;
         // A file that was moved here may carry an old time, and more may be on their way.
         let changed_at = |modified: i64| modified.max(now.as_millisecond());
-        let mut report = self.contents.catch_up(&listed, lake.parallelism(), now, changed_at)?;
+        let mut report = self.contents.catch_up(&listed, lake, now, changed_at)?;
         if report.has_changes() || age >= slack {
             report.bytes = Some(self.contents.write(self.path, &self.lock)?);
         }
@@ -114,14 +115,19 @@ impl Contents {
     fn catch_up(
         &mut self,
         listed: &[Listed],
-        threads: usize,
+        lake: &dyn Lake,
         now: Timestamp,
         changed_at: impl Fn(i64) -> i64,
     ) -> Result<Report, Error> {
         let (mut report, settled_before) = (Report::default(), self.header.settled_ids());
         let unread = self.header.compare(listed, now, changed_at, &mut report)?;
         let Header { definition, key_type, partitions, .. } = &mut self.header;
-        let scanned = Scan { key: &definition.key, key_type: *key_type, threads }.run(&unread);
+        let scan = Scan { key: &definition.key, key_type: *key_type, threads: lake.parallelism() };
+        let scanned = match lake.workers() {
+            None => scan.run(&unread),
+            Some(workers) => spread::scan(workers, &definition.lake, &scan, &unread)
+                .map_err(|problem| definition.error(problem))?,
+        };
         for partition in partitions.iter_mut() {
             partition
                 .id

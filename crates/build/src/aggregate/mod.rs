@@ -4,6 +4,7 @@
 //! full. The runs are then merged, a range of users per thread, which gives each user's state once
 //! and in order: straight into `users/`, and a tenant at a time into rows.
 
+mod exchange;
 mod merge;
 mod part;
 mod record;
@@ -16,8 +17,9 @@ mod visits;
 
 use std::{path::Path, sync::mpsc, thread};
 
-use part::Job;
-pub(crate) use runs::RunStore;
+pub(crate) use exchange::{Cutter, Receiver};
+pub(crate) use part::{Job, Part};
+pub(crate) use runs::{RunStore, Sampled};
 use sorted::Ranking;
 pub(crate) use sorted::{Corrections, Sorted, User, UserKey, Users};
 use sparse_index_core::Day;
@@ -27,7 +29,7 @@ pub(crate) use table::VisitTable;
 pub(crate) use visits::Events;
 
 use crate::{
-    BuildError, Progress,
+    BuildError, Options, Progress,
     layers::sets::{TenantSink, Written},
 };
 
@@ -42,21 +44,21 @@ pub(crate) fn write(
     sorted: &Sorted,
     first_day: Day,
     folder: &Path,
-    threads: usize,
+    options: &Options,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Written, BuildError> {
-    let job = Job { sorted, event_names: sorted.events.names.iter().collect(), first_day, folder };
-    let starts = part_starts(sorted.runs.sample(&sorted.tenants, first_day), USERS_PER_PART);
+    let (job, starts) =
+        (Job::new(sorted, first_day, folder), sorted.part_starts(first_day, USERS_PER_PART));
     let write_part = |at: usize| job.write_part(at, starts[at], starts.get(at + 1).copied());
-    in_order(starts.len(), threads, write_part, |parts| {
+    in_order(starts.len(), options.threads_within_memory(), write_part, |parts| {
         let (mut sink, mut users) = (
             TenantSink::new(Some(SetsWriter::new(folder)), sorted.stops_at_similar_names),
             Vec::new(),
         );
         for (done, part) in (1..).zip(parts) {
-            let part = part?;
+            let part = options.go_on().and(part)?;
             users.extend(part.files);
-            part.tenants.into_iter().try_for_each(|(tenant, rows)| sink.push(tenant, rows))?;
+            part.tenants.into_iter().try_for_each(|(tenant, rows)| sink.push(&tenant, rows))?;
             progress(Progress::Written { parts: done, of: starts.len() });
         }
         sink.finish(users)
@@ -84,10 +86,14 @@ pub(crate) fn in_order<T: Send, R>(
     })
 }
 
-/// The first key of each part. They depend on the users alone, so the files do too.
-fn part_starts(sample: Vec<UserKey<'_>>, users_per_part: usize) -> Vec<UserKey<'_>> {
-    let users = sample.len() * runs::USERS_PER_SAMPLE as usize;
-    let parts = users.div_ceil(users_per_part).max(PARTS_WANTED.min(users / MIN_USERS_PER_PART));
-    let later = (1..parts).map(|part| sample[part * sample.len() / parts]);
-    [(0, &[][..])].into_iter().chain(later).collect()
+impl Sorted {
+    /// The first key of each part. They depend on the users alone, so the files do too.
+    pub fn part_starts(&self, first_day: Day, users_per_part: usize) -> Vec<UserKey<'_>> {
+        let sample = self.runs.sample(&self.tenants, first_day);
+        let users = sample.len() * runs::USERS_PER_SAMPLE as usize;
+        let parts =
+            users.div_ceil(users_per_part).max(PARTS_WANTED.min(users / MIN_USERS_PER_PART));
+        let later = (1..parts).map(|part| sample[part * sample.len() / parts]);
+        [(0, &[][..])].into_iter().chain(later).collect()
+    }
 }

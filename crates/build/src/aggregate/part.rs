@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use sparse_index_core::{Day, EventId, Tally, TenantRows, manifest::DataFile};
 use sparse_index_generation::{EventNames, UsersWriter};
 
@@ -10,26 +11,31 @@ use super::{Ranking, Sorted, User, UserKey};
 use crate::BuildError;
 
 /// What all parts share.
-pub(super) struct Job<'a> {
-    pub sorted: &'a Sorted,
-    pub event_names: EventNames,
-    pub first_day: Day,
-    pub folder: &'a Path,
+pub(crate) struct Job<'a> {
+    sorted: &'a Sorted,
+    event_names: EventNames,
+    first_day: Day,
+    folder: &'a Path,
 }
 
-pub(super) struct Part<'a> {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Part {
     pub files: Vec<DataFile>,
     /// In order. The first and the last may have more users in other parts.
-    pub tenants: Vec<(&'a str, TenantRows)>,
+    pub tenants: Vec<(String, TenantRows)>,
 }
 
 impl<'a> Job<'a> {
+    pub fn new(sorted: &'a Sorted, first_day: Day, folder: &'a Path) -> Job<'a> {
+        Job { sorted, event_names: sorted.events.names.iter().collect(), first_day, folder }
+    }
+
     pub fn write_part(
         &self,
         number: usize,
         start: UserKey<'_>,
         end: Option<UserKey<'_>>,
-    ) -> Result<Part<'a>, BuildError> {
+    ) -> Result<Part, BuildError> {
         let mut users = self.sorted.users(start, end, self.first_day)?;
         let mut file = UsersWriter::new(self.folder, number, self.event_names.clone());
         let (mut tenants, mut open) = (Vec::new(), None::<OpenTenant<'a>>);
@@ -82,7 +88,7 @@ impl<'a> OpenTenant<'a> {
         self.tally.check_size().map_err(BuildError::of_tenant(self.name))
     }
 
-    fn finish(self) -> Result<(&'a str, TenantRows), BuildError> {
-        Ok((self.name, self.tally.finish().map_err(BuildError::of_tenant(self.name))?))
+    fn finish(self) -> Result<(String, TenantRows), BuildError> {
+        Ok((self.name.to_owned(), self.tally.finish().map_err(BuildError::of_tenant(self.name))?))
     }
 }

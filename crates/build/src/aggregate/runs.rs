@@ -25,16 +25,23 @@ pub(super) const USERS_PER_SAMPLE: u64 = 1_024;
 /// A tenant's id and a user's.
 type OwnedKey = (u32, Box<[u8]>);
 
+/// A user of the sample, with their newest day.
+pub(crate) type Sampled = (OwnedKey, i32);
+
 /// Writes one run.
 pub(super) struct RunWriter {
     records: Vec<u8>,
     blocks: Vec<(OwnedKey, usize)>,
-    sample: Vec<(OwnedKey, Day)>,
+    sample: Vec<Sampled>,
 }
 
 impl RunWriter {
     pub fn with_capacity(bytes: usize) -> RunWriter {
         RunWriter { records: Vec::with_capacity(bytes), blocks: Vec::new(), sample: Vec::new() }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.records.len()
     }
 
     /// Appends the next user in order.
@@ -46,7 +53,7 @@ impl RunWriter {
         }
         if xxh3_64(user).is_multiple_of(USERS_PER_SAMPLE) {
             let newest = words.iter().map(|word| word.day()).max();
-            self.sample.extend(newest.map(|newest| ((tenant, user.into()), newest)));
+            self.sample.extend(newest.map(|newest| ((tenant, user.into()), newest.0)));
         }
         record::put(&mut self.records, tenant, user, words);
     }
@@ -54,7 +61,8 @@ impl RunWriter {
 
 /// Collects the runs of all threads.
 pub(crate) struct RunStore {
-    folder: PathBuf,
+    /// `None` if only the sample is wanted.
+    folder: Option<PathBuf>,
     memory_bytes: u64,
     runs: Mutex<Runs>,
 }
@@ -84,7 +92,23 @@ enum Place {
 
 impl RunStore {
     pub fn new(folder: &Path, memory_bytes: u64) -> RunStore {
-        RunStore { folder: folder.to_owned(), memory_bytes, runs: Mutex::default() }
+        RunStore { folder: Some(folder.to_owned()), memory_bytes, runs: Mutex::default() }
+    }
+
+    /// One that keeps only the sample of what it is given.
+    pub fn sampling() -> RunStore {
+        RunStore { folder: None, memory_bytes: 0, runs: Mutex::default() }
+    }
+
+    pub fn add_sample(&self, sample: impl IntoIterator<Item = Sampled>) {
+        let all = &mut lock(&self.runs).sample;
+        for (key, day) in sample {
+            all.entry(key).and_modify(|newest| *newest = Day(day).max(*newest)).or_insert(Day(day));
+        }
+    }
+
+    pub fn into_sample(self) -> Vec<Sampled> {
+        self.finish().sample.into_iter().map(|(key, Day(day))| (key, day)).collect()
     }
 
     pub fn spilled_bytes(&self) -> u64 {
@@ -92,6 +116,8 @@ impl RunStore {
     }
 
     pub(super) fn add(&self, RunWriter { records, blocks, sample }: RunWriter) -> io::Result<()> {
+        self.add_sample(sample);
+        let Some(folder) = &self.folder else { return Ok(()) };
         let all = &mut *lock(&self.runs);
         let length = records.len();
         let place = if all.bytes_in_memory + records.capacity() as u64 <= self.memory_bytes {
@@ -100,16 +126,13 @@ impl RunStore {
         } else {
             let file = match &mut all.spill {
                 Some(file) => file,
-                none => none.insert(tempfile::tempfile_in(&self.folder)?.into()),
+                none => none.insert(tempfile::tempfile_in(folder)?.into()),
             };
             lock(file).write_all(&records)?;
             all.spilled_bytes += length as u64;
             Place::Spilled { offset: all.spilled_bytes - length as u64 }
         };
         all.runs.push(Run { blocks, length, place });
-        for (key, day) in sample {
-            all.sample.entry(key).and_modify(|newest| *newest = day.max(*newest)).or_insert(day);
-        }
         Ok(())
     }
 
@@ -145,6 +168,10 @@ impl Runs {
 }
 
 impl Run {
+    pub fn blocks(&self) -> Range<usize> {
+        0..self.blocks.len()
+    }
+
     /// The blocks that may have `key` or later ones.
     pub fn blocks_from(&self, key: UserKey<'_>, tenants: &Ranking) -> Range<usize> {
         let after = self.blocks.partition_point(|(first, _)| ranked(first, tenants) <= key);

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     BuildError,
-    scan::{Interner, Names},
+    scan::{Interner, NameLists, Names},
 };
 
 /// A tenant's rank and a user's id: the order of `users/`.
@@ -85,6 +85,15 @@ impl Sorted {
     /// By rank.
     pub fn event_names(&self) -> &[Arc<str>] {
         &self.events.names
+    }
+
+    /// Those of each kind, by rank.
+    pub fn name_lists(&self) -> NameLists {
+        [&self.tenants, &self.events]
+            .into_iter()
+            .chain(&self.properties)
+            .map(|it| it.names.clone())
+            .collect()
     }
 
     /// The values of a property, by rank.

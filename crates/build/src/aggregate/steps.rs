@@ -184,12 +184,6 @@ impl<'a> UserSteps<'a> {
         UserSteps { sorted, runs: runs.finish(), first_day }
     }
 
-    /// The first key of each of some even parts.
-    pub fn part_starts(&self, users_per_part: usize) -> Vec<UserKey<'a>> {
-        let Sorted { runs, tenants, .. } = self.sorted;
-        super::part_starts(runs.sample(tenants, self.first_day), users_per_part)
-    }
-
     /// Gives each user from `start` and before `end`.
     pub fn for_each(
         &self,

@@ -73,6 +73,7 @@ impl Job<'_> {
         aggregate::in_order(of, threads, write_part, |parts| {
             for (parts, part) in (1..).zip(parts) {
                 let part = part?;
+                self.options.go_on()?;
                 progress(Progress::Written { parts, of });
                 self.options.ship(&part.files)?;
                 files.extend(part.files);

@@ -11,10 +11,12 @@ mod timelines;
 
 use std::{fs, path::Path};
 
+use serde::{Deserialize, Serialize};
 use sparse_index_core::{
     layers::timelines::Directory,
-    manifest::{Extras, Summary, Totals},
+    manifest::{Extras, Summary},
 };
+use timelines::{Earlier, TenantShard};
 
 use crate::{
     Base, BuildError, Built, Options, Progress, Warning,
@@ -22,7 +24,7 @@ use crate::{
 };
 
 /// A part is one thread's task, and holds shards of at most so many users.
-const USERS_PER_PART: usize = 128_000;
+pub(crate) const USERS_PER_PART: usize = 128_000;
 /// A patch writes little of each, and would otherwise have many tiny files.
 const USERS_PER_PART_OF_A_PATCH: usize = 8 * USERS_PER_PART;
 
@@ -36,16 +38,26 @@ pub(crate) struct Left {
 }
 
 /// Some users of one tenant, who may have more in other parts.
-struct Tenant<'a, Repeats> {
-    name: &'a str,
-    repeats: Repeats,
-    paths: paths::Tally<'a>,
+#[derive(Serialize, Deserialize)]
+struct Tenant {
+    name: String,
+    repeats: repeats::Summed,
+    paths: paths::Summed,
 }
 
 /// One range of users.
-struct Part<'a> {
-    tenants: Vec<Tenant<'a, repeats::Summed>>,
-    timelines: timelines::Summed,
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Part {
+    tenants: Vec<Tenant>,
+    pub timelines: timelines::Summed,
+}
+
+/// Joins the parts, which it takes in order.
+pub(crate) struct Sinks<'a> {
+    options: &'a Options,
+    repeats: repeats::Sink,
+    paths: paths::Sink<'a>,
+    timelines: timelines::Sink<'a>,
 }
 
 /// What all parts share.
@@ -87,91 +99,99 @@ impl<'a> Job<'a> {
         progress: &(dyn Fn(Progress) + Sync),
         built: &mut Built,
     ) -> Result<Left, BuildError> {
-        let (Job { sorted, options, folder, .. }, summary) =
-            (self, &built.manifest.summary.clone());
+        let (Job { sorted, options, .. }, summary) = (self, &built.manifest.summary.clone());
         let users = &UserSteps::new(sorted, steps, summary.first_day());
-        let earlier = options
-            .base
-            .as_ref()
-            .map(|it| timelines::Earlier::read(it, summary.first_day()))
-            .transpose()?;
+        let earlier =
+            options.base.as_ref().map(|it| Earlier::read(it, summary.first_day())).transpose()?;
         let parts = match &earlier {
             Some(earlier) if self.is_patch => earlier.parts(sorted, USERS_PER_PART_OF_A_PATCH),
             Some(earlier) => earlier.parts(sorted, USERS_PER_PART),
-            None => users
-                .part_starts(USERS_PER_PART)
-                .into_iter()
-                .map(|start| (start, &[][..]))
-                .collect(),
+            None => {
+                let starts = sorted.part_starts(summary.first_day(), USERS_PER_PART);
+                starts.into_iter().map(|start| (start, &[][..])).collect()
+            }
         };
         let sum_part = |at: usize| {
             let ((start, shards), end) = (parts[at], parts.get(at + 1).map(|next| next.0));
-            let tally =
-                timelines::Tally::new(self, summary, at, earlier.as_ref().map(|it| (it, shards)))?;
-            self.sum_part(users, (start, end), tally, summary)
+            self.sum_part(users, (at, start, end), earlier.as_ref().map(|it| (it, shards)), summary)
         };
-
-        let mut repeats = repeats::Sink::new(folder);
-        let mut paths = paths::Sink::new(folder, sorted.event_names().iter().collect(), options);
-        let mut timelines = timelines::Sink::new(self, earlier.as_ref());
+        let mut sinks = self.sinks(earlier.as_ref());
         aggregate::in_order(parts.len(), options.threads_within_memory(), sum_part, |summed| {
             for (done, part) in (1..).zip(summed) {
-                let part = part?;
-                for tenant in part.tenants {
-                    repeats.push(tenant.name, tenant.repeats)?;
-                    paths.push(tenant.name, tenant.paths)?;
-                }
-                timelines.push(part.timelines)?;
+                sinks.push(options.go_on().and(part)?)?;
                 progress(Progress::Timelines { parts: done, of: parts.len() });
             }
             Ok::<_, BuildError>(())
         })?;
-
-        let mut totals = Totals::default();
-        totals += repeats.finish(built)?;
-        totals += paths.finish(built)?;
-        let has_paths = !options.layers.path_windows.is_empty();
-        built.manifest.summary.extras =
-            (has_paths || options.layers.has_repeats()).then(|| Extras {
-                built_by: summary.generation.clone(),
-                as_of: summary.as_of,
-                horizon_days: summary.horizon_days,
-                count_up_to: options.layers.count_up_to,
-                path_windows: options.layers.path_windows.clone(),
-                has_values: has_paths && options.has_values(),
-                totals,
-            });
-        timelines.finish(built)
+        sinks.finish(built)
     }
 
-    fn sum_part(
+    /// Writes the blocks of the part with this number, first key and end, and sums up its users.
+    pub fn sum_part(
         self,
         users: &UserSteps<'a>,
-        (start, end): (UserKey<'_>, Option<UserKey<'_>>),
-        mut timelines: timelines::Tally<'_>,
-        summary: &Summary,
-    ) -> Result<Part<'a>, BuildError> {
-        let finish = |Tenant::<repeats::Tally<'_>> { name, repeats, paths }| {
-            Ok::<_, BuildError>(Tenant { name, repeats: repeats.finish(name)?, paths })
+        (number, start, end): (usize, UserKey<'_>, Option<UserKey<'_>>),
+        earlier: Option<(&'a Earlier<'a>, &'a [TenantShard])>,
+        summary: &'a Summary,
+    ) -> Result<Part, BuildError> {
+        type Open<'a> = (&'a str, repeats::Tally<'a>, paths::Tally<'a>);
+        let finish = |(name, repeats, paths): Open<'_>| {
+            let (repeats, paths) = (repeats.finish(name)?, paths.finish());
+            Ok::<_, BuildError>(Tenant { name: name.to_owned(), repeats, paths })
         };
-        let (mut tenants, mut open) = (Vec::new(), None);
+        let mut timelines = timelines::Tally::new(self, summary, number, earlier)?;
+        let (mut tenants, mut open) = (Vec::new(), None::<Open<'_>>);
         users.for_each(start, end, |steps| {
             let name = steps.tenant;
-            if let Some(finished) = open.take_if(|open: &mut Tenant<'_, _>| open.name != name) {
-                tenants.push(finish(finished)?);
-            }
-            let tenant = open.get_or_insert_with(|| Tenant {
-                name,
-                repeats: repeats::Tally::new(self.sorted.event_names(), self.options),
-                paths: paths::Tally::new(summary.as_of, self.options),
+            tenants.extend(open.take_if(|open| open.0 != name).map(finish).transpose()?);
+            let (_, repeats, paths) = open.get_or_insert_with(|| {
+                let repeats = repeats::Tally::new(self.sorted.event_names(), self.options);
+                (name, repeats, paths::Tally::new(summary.as_of, self.options))
             });
             timelines.add_user(steps)?;
             steps.list.retain(|step| step.day <= summary.as_of);
-            tenant.paths.add_user(steps);
-            tenant.repeats.add_user(steps.list).map_err(BuildError::of_tenant(name))
+            paths.add_user(steps);
+            repeats.add_user(steps.list).map_err(BuildError::of_tenant(name))
         })?;
         tenants.extend(open.map(finish).transpose()?);
         Ok(Part { tenants, timelines: timelines.finish()? })
+    }
+
+    pub fn sinks(self, earlier: Option<&'a Earlier<'a>>) -> Sinks<'a> {
+        let Job { sorted, options, folder, .. } = self;
+        Sinks {
+            options,
+            repeats: repeats::Sink::new(folder),
+            paths: paths::Sink::new(folder, sorted.event_names().iter().collect(), options),
+            timelines: timelines::Sink::new(self, earlier),
+        }
+    }
+}
+
+impl Sinks<'_> {
+    pub fn push(&mut self, part: Part) -> Result<(), BuildError> {
+        for Tenant { name, repeats, paths } in part.tenants {
+            self.repeats.push(&name, repeats)?;
+            self.paths.push(name, paths)?;
+        }
+        self.timelines.push(part.timelines)
+    }
+
+    pub fn finish(self, built: &mut Built) -> Result<Left, BuildError> {
+        let (options, mut totals) = (self.options, self.repeats.finish(built)?);
+        totals += self.paths.finish(built)?;
+        let (summary, has_paths) =
+            (&mut built.manifest.summary, !options.layers.path_windows.is_empty());
+        summary.extras = (has_paths || options.layers.has_repeats()).then(|| Extras {
+            built_by: summary.generation.clone(),
+            as_of: summary.as_of,
+            horizon_days: summary.horizon_days,
+            count_up_to: options.layers.count_up_to,
+            path_windows: options.layers.path_windows.clone(),
+            has_values: has_paths && options.has_values(),
+            totals,
+        });
+        self.timelines.finish(built)
     }
 }
 

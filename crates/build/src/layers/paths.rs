@@ -12,11 +12,13 @@ use sparse_index_generation::{EventNames, PathsWriter};
 
 use crate::{BuildError, Built, Options, PathReport, Warning, aggregate::Steps};
 
+/// One for each window, with events by rank.
+pub(super) type Summed = Vec<PathTally>;
+
 pub(super) struct Tally<'a> {
     as_of: Day,
     options: &'a Options,
-    /// One for each window, with events by rank.
-    windows: Vec<PathTally>,
+    windows: Summed,
     /// The last user's, kept for its memory.
     path: Vec<EventId>,
 }
@@ -26,6 +28,10 @@ impl<'a> Tally<'a> {
         let window = |_| PathTally::new(options.layers.max_path_length.into(), MAX_PATH_EVENTS);
         let windows = options.layers.path_windows.iter().map(window).collect();
         Tally { as_of, options, windows, path: Vec::new() }
+    }
+
+    pub fn finish(self) -> Summed {
+        self.windows
     }
 
     pub fn add_user(&mut self, steps: &Steps<'_, '_>) {
@@ -51,11 +57,11 @@ pub(super) struct Sink<'a> {
     writer: PathsWriter,
     options: &'a Options,
     /// The last tenant, of which the next part may have more.
-    pending: Option<(&'a str, Vec<PathTally>)>,
+    pending: Option<(String, Summed)>,
     reports: Vec<PathReport>,
     shortened_tenants: u64,
     /// The length, the window and the tenant of the paths that were cut the shortest.
-    shortest: Option<(usize, u16, &'a str)>,
+    shortest: Option<(usize, u16, String)>,
 }
 
 impl<'a> Sink<'a> {
@@ -71,17 +77,13 @@ impl<'a> Sink<'a> {
         }
     }
 
-    pub fn push(
-        &mut self,
-        tenant: &'a str,
-        Tally { windows, .. }: Tally<'_>,
-    ) -> Result<(), BuildError> {
+    pub fn push(&mut self, tenant: String, windows: Summed) -> Result<(), BuildError> {
         match &mut self.pending {
             Some((pending, earlier)) if *pending == tenant => {
                 earlier.iter_mut().zip(windows).for_each(|(earlier, more)| earlier.merge(more));
                 if earlier.iter().any(|window| window.sets() > MAX_VALUE_SETS) {
                     let (what, limit) = ("sets with values", MAX_VALUE_SETS as u64);
-                    return Err(BuildError::of_tenant(tenant)(InvalidRows::TooLarge {
+                    return Err(BuildError::of_tenant(&tenant)(InvalidRows::TooLarge {
                         what,
                         limit,
                     }));
@@ -101,7 +103,7 @@ impl<'a> Sink<'a> {
         let tenants = self.shortened_tenants;
         let shortened = self.shortest.map(|(length, days, worst)| Warning::PathsShortened {
             tenants,
-            worst: worst.to_owned(),
+            worst,
             days,
             length,
         });
@@ -123,8 +125,8 @@ impl<'a> Sink<'a> {
                 }
             }
             if window.length() < self.options.layers.max_path_length.into() {
-                let own = (window.length(), report.days, tenant);
-                self.shortest = Some(self.shortest.map_or(own, |other| other.min(own)));
+                let own = (window.length(), report.days, tenant.clone());
+                self.shortest = self.shortest.take().into_iter().chain([own]).min();
                 is_shortened = true;
             }
         }
@@ -132,6 +134,6 @@ impl<'a> Sink<'a> {
         if rows.is_empty() {
             return Ok(());
         }
-        self.writer.push(tenant, rows.into_iter()).map_err(BuildError::Write)
+        self.writer.push(&tenant, rows.into_iter()).map_err(BuildError::Write)
     }
 }

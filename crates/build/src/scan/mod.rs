@@ -9,19 +9,23 @@ mod worker;
 use std::{
     collections::BTreeMap,
     panic::resume_unwind,
+    path::Path,
     sync::atomic::{AtomicBool, Ordering},
     thread,
 };
 
 use files::SharedFiles;
 use jiff::Timestamp;
-pub(crate) use names::{Interner, Names};
+pub(crate) use names::{Interner, NameLists, Names};
 use sparse_index_core::Day;
-use sparse_index_ingest::{Findings, InputFile, Skips};
-use worker::{Counts, Worker};
+use sparse_index_ingest::{Findings, InputFile, Reader, Skips};
+pub(crate) use worker::Counts;
+use worker::Worker;
 
 use crate::{
-    BuildError, InputReport, Options, Progress, Warning, aggregate::RunStore, sources::Sources,
+    Base, BuildError, InputReport, Options, Progress, Warning,
+    aggregate::RunStore,
+    sources::{self, Intake, Sources},
     waiting::Waiting,
 };
 
@@ -30,6 +34,18 @@ pub(crate) struct Sorts {
     pub visits: RunStore,
     /// Single events, for timelines, repeats and paths.
     pub steps: Option<RunStore>,
+}
+
+impl Sorts {
+    /// They spill into `folder`.
+    pub fn new(options: &Options, folder: &Path) -> Sorts {
+        let new_sort = || RunStore::new(folder, options.memory_for_runs());
+        Sorts { visits: new_sort(), steps: options.needs_single_events().then(new_sort) }
+    }
+
+    pub fn spilled_bytes(&self) -> u64 {
+        self.steps.iter().chain([&self.visits]).map(RunStore::spilled_bytes).sum()
+    }
 }
 
 pub(crate) struct Scanned {
@@ -41,6 +57,18 @@ pub(crate) struct Scanned {
     pub has_times: bool,
 }
 
+/// What all of a build's threads gather, here or on several machines.
+pub(crate) struct Scan<'a> {
+    options: &'a Options,
+    pub reader: Reader,
+    pub names: Names,
+    pub waiting: Waiting,
+    /// An earlier event is known to be outside the horizon.
+    pub first_day: Day,
+    /// A later event waits, or is left out.
+    last_day: Day,
+}
+
 /// Reads all of `inputs` into `runs`, or only counts their rows if there is none.
 pub(crate) fn scan(
     inputs: &[InputFile],
@@ -49,64 +77,100 @@ pub(crate) fn scan(
     runs: Option<&Sorts>,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Scanned, BuildError> {
-    options.check()?;
-    let today = options.today.unwrap_or_else(|| options.timezone.to_datetime(now).date().into());
-    let (mut inputs, mut last_day) = (inputs.to_vec(), today);
-    if let Some(base) = &options.base {
-        inputs.extend(base.waiting()?);
-        last_day = last_day.max(base.manifest.summary.as_of);
-    }
-    let (last_day, waiting) = (options.as_of.unwrap_or(last_day), Waiting::new(options, today));
-    let reader = options.reader()?;
-    let (sources, properties) = match options.writes_timelines() {
-        true if runs.is_none() => (Sources::default(), options.rows.properties()),
-        true => {
-            let until = waiting.until.map_or(last_day, |_| Day(i32::MAX));
-            (Sources::read(&inputs, options, until)?, options.rows.properties())
-        }
-        false if runs.is_some() => (Sources::read(&[], options, last_day)?, Vec::new()),
-        false => (Sources::default(), Vec::new()),
+    let (scan, mut inputs) = (Scan::new(options, now)?, inputs.to_vec());
+    inputs.extend(options.base.as_ref().map(Base::waiting).transpose()?.into_iter().flatten());
+    let sources = match runs {
+        Some(_) => scan.sources(&inputs, sources::checksums(&inputs, options)?)?,
+        None => Sources::default(),
     };
-    let (files, names, has_failed) =
-        (SharedFiles::new(&inputs, &reader), Names::new(&properties), AtomicBool::new(false));
-    let work = || {
-        let mut worker = Worker::new(options, &names, runs, &waiting, last_day);
-        for (file, chunk) in files.chunks().take_while(|_| !has_failed.load(Ordering::Relaxed)) {
-            let chunk = chunk?;
-            for batch in chunk.batches {
-                worker.add(batch?, file, sources.intake(file))?;
-            }
-            progress(Progress::Read(chunk.bytes));
-        }
-        worker.finish()
-    };
-    let work = || work().inspect_err(|_| has_failed.store(true, Ordering::Relaxed));
-    let outcomes: Vec<Result<Counts, BuildError>> = thread::scope(|scope| {
-        let threads: Vec<_> =
-            (0..options.threads_within_memory()).map(|_| scope.spawn(work)).collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
-            .collect()
-    });
+    let counts = scan.read(&inputs, |file| sources.intake(file), runs, progress)?;
+    scan.finish(inputs.len(), counts, sources)
+}
 
-    let (mut counts, mut errors) = (Vec::new(), Vec::new());
-    for outcome in outcomes {
-        match outcome {
-            Ok(own) => counts.push(own),
-            Err(error) => errors.push(error),
+impl<'a> Scan<'a> {
+    pub fn new(options: &'a Options, now: Timestamp) -> Result<Scan<'a>, BuildError> {
+        options.check()?;
+        let today =
+            options.today.unwrap_or_else(|| options.timezone.to_datetime(now).date().into());
+        let base_as_of = options.base.as_ref().map(|base| base.manifest.summary.as_of);
+        let properties =
+            if options.writes_timelines() { options.rows.properties() } else { Vec::new() };
+        Ok(Scan {
+            options,
+            reader: options.reader()?,
+            names: Names::new(&properties),
+            waiting: Waiting::new(options, today),
+            first_day: options
+                .as_of
+                .map_or(Day(i32::MIN), |it| it.window_start(options.horizon_days)),
+            last_day: options.as_of.unwrap_or(base_as_of.map_or(today, |it| it.max(today))),
+        })
+    }
+
+    pub fn sources(
+        &self,
+        inputs: &[InputFile],
+        checksums: Vec<Vec<u128>>,
+    ) -> Result<Sources, BuildError> {
+        let until = self.waiting.until.map_or(self.last_day, |_| Day(i32::MAX));
+        Sources::new(inputs, checksums, self.options, until)
+    }
+
+    pub fn read(
+        &self,
+        inputs: &[InputFile],
+        intake: impl Fn(usize) -> Intake + Sync,
+        runs: Option<&Sorts>,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Vec<Counts>, BuildError> {
+        let (files, has_failed) = (SharedFiles::new(inputs, &self.reader), AtomicBool::new(false));
+        let work = || {
+            let mut worker = Worker::new(self, runs);
+            for (file, chunk) in files.chunks().take_while(|_| !has_failed.load(Ordering::Relaxed))
+            {
+                let chunk = chunk?;
+                for batch in chunk.batches {
+                    self.options.go_on()?;
+                    worker.add(batch?, intake(file))?;
+                }
+                progress(Progress::Read(chunk.bytes));
+            }
+            worker.finish()
+        };
+        let work = || work().inspect_err(|_| has_failed.store(true, Ordering::Relaxed));
+        let outcomes: Vec<Result<Counts, BuildError>> = thread::scope(|scope| {
+            let threads = (0..self.options.threads_within_memory()).map(|_| scope.spawn(work));
+            let threads = Vec::from_iter(threads).into_iter();
+            threads
+                .map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+                .collect()
+        });
+
+        let (mut counts, mut errors) = (Vec::new(), Vec::new());
+        for outcome in outcomes {
+            match outcome {
+                Ok(own) => counts.push(own),
+                Err(error) => errors.push(error),
+            }
         }
+        errors.into_iter().min_by_key(place_of).map_or(Ok(counts), Err)
     }
-    if let Some(error) = errors.into_iter().min_by_key(place_of) {
-        return Err(error);
+
+    pub fn finish(
+        self,
+        files: usize,
+        counts: Vec<Counts>,
+        sources: Sources,
+    ) -> Result<Scanned, BuildError> {
+        let Scan { options, reader, names, waiting, last_day, .. } = self;
+        let Findings { columns, warnings } = reader.finish(options.base.is_some())?;
+        let warnings =
+            warnings.into_iter().map(Warning::OfInput).chain(sources.warning()).collect();
+        let has_times = counts.iter().any(|own| own.has_times);
+        let mut report = InputReport { files, columns, warnings, ..Default::default() };
+        sum_up(&mut report, counts, options, last_day);
+        Ok(Scanned { report, names, waiting, sources, has_times })
     }
-    drop(files);
-    let Findings { columns, warnings } = reader.finish(options.base.is_some())?;
-    let warnings = warnings.into_iter().map(Warning::OfInput).chain(sources.warning()).collect();
-    let has_times = counts.iter().any(|own| own.has_times);
-    let mut report = InputReport { files: inputs.len(), columns, warnings, ..Default::default() };
-    sum_up(&mut report, counts, options, last_day);
-    Ok(Scanned { report, names, waiting, sources, has_times })
 }
 
 /// Threads fail in any order; people expect to hear of the first bad row.
@@ -123,7 +187,7 @@ fn sum_up(report: &mut InputReport, counts: Vec<Counts>, options: &Options, last
         report.bad_rows.extend(own.skips.bad_rows);
         own.rows_by_day
             .into_iter()
-            .for_each(|(day, rows)| *rows_by_day.entry(day).or_default() += rows);
+            .for_each(|(day, rows)| *rows_by_day.entry(Day(day)).or_default() += rows);
     }
     report.bad_rows.sort();
     report.bad_rows.truncate(Skips::SHOWN);

@@ -20,6 +20,9 @@ const MAX_TENANTS: usize = 5_000_000;
 const MAX_EVENT_NAMES: usize = 2_000_000;
 const MAX_PROPERTY_VALUES: usize = 2_000_000;
 
+/// The tenants, the events, and the values of each property.
+pub(crate) type NameLists = Vec<Vec<Arc<str>>>;
+
 pub(crate) struct Names {
     pub tenants: Interner,
     pub events: Interner,
@@ -43,9 +46,24 @@ impl Names {
         }
     }
 
+    fn all(&self) -> impl Iterator<Item = &Interner> {
+        [&self.tenants, &self.events].into_iter().chain(&self.properties)
+    }
+
+    /// Those of each kind, by id.
+    pub fn lists(&self) -> NameLists {
+        self.all().map(|it| lock(&it.table).names.clone()).collect()
+    }
+
+    /// Numbers any that are new, in order.
+    pub fn extend(&self, lists: &NameLists) {
+        for (interner, list) in self.all().zip(lists) {
+            list.iter().for_each(|name| _ = interner.intern(name));
+        }
+    }
+
     pub fn check_limits(&self) -> Result<(), BuildError> {
-        let mut all = [&self.tenants, &self.events].into_iter().chain(&self.properties);
-        all.try_for_each(|&Interner { ref what, limit, flag, ref table }| {
+        self.all().try_for_each(|&Interner { ref what, limit, flag, ref table }| {
             match lock(table).names.len() <= limit {
                 true => Ok(()),
                 false => Err(BuildError::TooManyNames { what: what.clone(), limit, flag }),
@@ -68,7 +86,7 @@ struct Table {
 }
 
 impl Interner {
-    fn intern(&self, name: &str) -> (Arc<str>, u32) {
+    pub fn intern(&self, name: &str) -> (Arc<str>, u32) {
         let table = &mut *lock(&self.table);
         if let Some((name, &id)) = table.ids.get_key_value(name) {
             return (name.clone(), id);

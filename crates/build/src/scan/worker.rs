@@ -1,10 +1,11 @@
 //! One thread's part of the scan: decides what becomes of each row.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use sparse_index_core::Day;
 use sparse_index_ingest::{Batch, Role, Skips, cells};
 
-use super::{Names, Sorts, decoded::Decoded, names::NameCache, steps::SingleEvents};
+use super::{Names, Scan, Sorts, decoded::Decoded, names::NameCache, steps::SingleEvents};
 use crate::{
     BuildError, Options,
     aggregate::{Events, VisitTable},
@@ -12,11 +13,12 @@ use crate::{
     waiting::Waiting,
 };
 
-pub(super) struct Counts {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Counts {
     pub rows_read: u64,
     pub skips: Skips,
     /// Which of these are outside the horizon is known only when the newest day is.
-    pub rows_by_day: HashMap<Day, u64>,
+    pub rows_by_day: HashMap<i32, u64>,
     pub has_times: bool,
 }
 
@@ -38,13 +40,8 @@ pub(super) struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(
-        options: &'a Options,
-        names: &'a Names,
-        runs: Option<&'a Sorts>,
-        waiting: &'a Waiting,
-        last_day: Day,
-    ) -> Self {
+    pub fn new(scan: &'a Scan<'_>, runs: Option<&'a Sorts>) -> Self {
+        let &Scan { options, ref names, ref waiting, first_day, last_day, .. } = scan;
         Worker {
             options,
             names,
@@ -61,9 +58,7 @@ impl<'a> Worker<'a> {
                 .and_then(|runs| runs.steps.as_ref())
                 .map(|runs| SingleEvents::new(runs, names, &options.timezone)),
             last_day,
-            first_day: options
-                .as_of
-                .map_or(Day(i32::MIN), |as_of| as_of.window_start(options.horizon_days)),
+            first_day,
             counts: Counts {
                 rows_read: 0,
                 skips: Skips::new(options.skip_bad_rows),
@@ -73,7 +68,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    pub fn add(&mut self, batch: Batch<'_>, file: usize, intake: Intake) -> Result<(), BuildError> {
+    pub fn add(&mut self, batch: Batch<'_>, intake: Intake) -> Result<(), BuildError> {
         let roles = [Role::Tenant, Role::Event, Role::Time, Role::Value, Role::Order];
         let [tenants, events, times, values, orders] = roles.map(|role| &batch.columns[role]);
         let rules = batch.rules;
@@ -129,7 +124,12 @@ impl<'a> Worker<'a> {
         if let Some(steps) = &mut self.steps {
             // Timelines keep the waiting events too, whole, and no window reaches those yet.
             let last_day = self.waiting.until.map_or(self.last_day, |it| it.max(self.last_day));
-            steps.add(&batch, &decoded, file, self.first_day.max(intake.steps_from)..=last_day)?;
+            steps.add(
+                &batch,
+                &decoded,
+                intake.position,
+                self.first_day.max(intake.steps_from)..=last_day,
+            )?;
         }
         self.counts.rows_read += self.counts.skips.add_rest(batch)?;
         if self.visits.is_full() { self.flush() } else { Ok(()) }
@@ -146,7 +146,7 @@ impl<'a> Worker<'a> {
 
     fn count_streak(&mut self, (day, rows): (Day, u64)) {
         if rows > 0 {
-            *self.counts.rows_by_day.entry(day).or_default() += rows;
+            *self.counts.rows_by_day.entry(day.0).or_default() += rows;
         }
         if rows > 0 && day <= self.last_day {
             self.first_day = self.first_day.max(day.window_start(self.options.horizon_days));

@@ -12,6 +12,8 @@ mod request;
 mod response;
 mod snapshot;
 mod suggest;
+mod table;
+pub mod tidy;
 mod window;
 
 pub use asked::Asked;
@@ -31,4 +33,5 @@ pub(crate) use question::{Model, Ties};
 pub use request::{DEFAULT_LIMIT, Request, parse_object};
 pub use response::{Group, Response, WindowResult};
 pub use snapshot::{Fetched, Fresh, Snapshot, require_generation};
+pub use table::{Table, TableColumn, TableShape, TableValue, ValueType};
 pub use window::{Dates, Every, Start, Window};

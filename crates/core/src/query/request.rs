@@ -39,6 +39,8 @@ pub struct Request {
     pub limit: usize,
     /// Whether streamed events count, where the index has them.
     pub live: bool,
+    /// Whether the response also has its results as a table.
+    pub table: bool,
     /// Fails the request if another generation is active.
     pub generation: Option<String>,
     /// Echoed in the response.
@@ -125,6 +127,8 @@ struct Fields {
     name: Option<String>,
     /// `false` leaves streamed events out.
     live: Option<bool>,
+    /// `true` adds the results as flat rows, as CSV has them.
+    table: Option<bool>,
     /// Fails the request if another generation is active.
     generation: Option<String>,
     /// Echoed in the response.
@@ -292,6 +296,7 @@ impl Request {
             by: fields.by.or(fields.name),
             limit: fields.limit.unwrap_or(DEFAULT_LIMIT),
             live: fields.live.unwrap_or(true),
+            table: fields.table.unwrap_or(false),
             generation: fields.generation,
             id: fields.id.map(on_one_line),
         })

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::{Figures, Window, figures::is_true};
+use super::{Figures, Table, Window, figures::is_true};
 use crate::{Day, GenerationId, TimestampSchema, layers::Layer};
 
 /// The answer to a request.
@@ -47,6 +47,20 @@ pub struct Response<'a> {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schemars(extend("const" = true))]
     pub unknown_tenant: bool,
+    /// If the request asks for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table: Option<Table>,
+}
+
+impl Response<'_> {
+    /// The most groups or values that a result has, if that is more than the `limit` that it lists.
+    pub fn cut_from(&self, limit: usize) -> Option<usize> {
+        let totals = self.results.iter().filter_map(|result| match result.figures {
+            Figures::PropertyValues { total_values, .. } => Some(total_values),
+            _ => result.total_groups,
+        });
+        totals.filter(|&total| total > limit).max()
+    }
 }
 
 /// The answer for one window.

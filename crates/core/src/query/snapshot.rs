@@ -3,7 +3,9 @@ use std::{borrow::Cow, sync::Arc};
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::{Asked, Budget, Damage, QueryError, Question, Request, Response, suggest::suggestions};
+use super::{
+    Asked, Budget, Damage, QueryError, Question, Request, Response, Table, suggest::suggestions,
+};
 use crate::{
     Changes, TenantIndex,
     layers::{
@@ -168,7 +170,7 @@ impl Snapshot<'_> {
             filters_are_known: false.into(),
         };
         let (results, unknown_events) = (layer.answer(&asked)?, asked.unknown_events());
-        Ok(Response {
+        let mut response = Response {
             id: request.id.as_deref(),
             tenant,
             generation: &summary.generation,
@@ -182,7 +184,10 @@ impl Snapshot<'_> {
             suggestions: suggestions(&unknown_events, sets.rows().events(), work)?,
             unknown_events,
             unknown_tenant,
-        })
+            table: None,
+        };
+        response.table = request.table.then(|| Table::new(request, summary, &response));
+        Ok(response)
     }
 
     /// Copies the tenants' ids, so that it can go to another thread.

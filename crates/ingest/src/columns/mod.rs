@@ -8,7 +8,7 @@ mod missing;
 pub(crate) use header::{Header, Layout, Place};
 pub(crate) use keys::{Child, Keys, is_exactly};
 pub(crate) use missing::Mismatch;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sparse_index_core::limits::MAX_PROPERTIES;
 
 use crate::{ByRole, Error, Role, Settings, quote};
@@ -17,7 +17,7 @@ const MAX_COLUMNS_PER_ROLE: usize = 8;
 const MAX_PATH_PARTS: usize = 10;
 
 /// The columns that a file is read by, as it spells them. Fallbacks are joined by "or".
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ChosenColumns {
     /// `None` without tenants.
     pub tenant: Option<String>,

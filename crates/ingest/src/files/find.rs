@@ -4,7 +4,6 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use glob::{MatchOptions, Pattern};
@@ -12,7 +11,7 @@ use sparse_index_core::hive;
 use walkdir::WalkDir;
 
 use super::{
-    Excluded, InputFile, Source,
+    Excluded, InputFile, TableFormat,
     committed::{self, Committed},
 };
 use crate::Error;
@@ -42,11 +41,11 @@ pub fn find_local(
         }
         for (path, bytes) in found {
             let real = path.canonicalize().map_err(|error| problem(error.to_string()))?;
-            let file = local(path, bytes);
+            let file = InputFile::local(path, bytes);
             let mut is_wanted = !excluded.has(&file.name, &given.to_string_lossy());
             for folder in real.ancestors().skip(1) {
                 if !logs.contains_key(folder) {
-                    refuse_table_root(folder).map_err(problem)?;
+                    TableFormat::refuse_within(folder, given)?;
                     logs.insert(folder.to_owned(), sparks_log(folder)?);
                 }
                 is_wanted &= logs[folder].as_ref().is_none_or(|log| log.has(&file));
@@ -60,18 +59,13 @@ pub fn find_local(
     }
 }
 
-fn local(path: PathBuf, bytes: u64) -> InputFile {
-    let name = path.display().to_string().into();
-    InputFile { name, bytes, source: Source::Local(Arc::new(path)), form: None }
-}
-
 fn sparks_log(folder: &Path) -> Result<Option<Committed>, Error> {
     let (log, mut parts) = (folder.join(committed::LOG_FOLDER), Vec::new());
     if !log.is_dir() {
         return Ok(None);
     }
     walk(&log, None, &mut parts).map_err(|cause| Error::of_file(&log.to_string_lossy(), cause))?;
-    Committed::read(parts.into_iter().map(|(path, bytes)| local(path, bytes))).map(Some)
+    Committed::read(parts.into_iter().map(|(path, bytes)| InputFile::local(path, bytes))).map(Some)
 }
 
 /// The event files that `url` (a file, a folder or a glob) means, out of a `listing` of everything
@@ -83,7 +77,10 @@ pub fn select_remote(
 ) -> Result<Vec<InputFile>, Error> {
     let problem = |problem: String| Error::of_file(url, problem);
     if let Some(file) = listing.iter().find(|file| *file.name == *url && !url.ends_with('/')) {
-        return Ok(vec![file.clone()]);
+        return match TableFormat::of_url(url) {
+            Some((format, table)) => Err(format.met_at(url, table, false)),
+            None => Ok(vec![file.clone()]),
+        };
     }
     let root = url.trim_end_matches('/');
     let pattern = Pattern::new(root).map_err(|error| problem(error.to_string()))?;
@@ -97,8 +94,8 @@ pub fn select_remote(
     let is_near =
         |name: &str| is_wanted(name) || (literal.ends_with('/') && name.starts_with(literal));
     let mut near = listing.iter().filter(|file| is_near(&file.name));
-    if let Some(format) = near.find_map(|file| file.name.split('/').find_map(table_format)) {
-        return Err(problem(export_advice(format)));
+    if let Some((format, table)) = near.find_map(|file| TableFormat::of_url(&file.name)) {
+        return Err(format.met_at(url, table, table == root));
     }
     let first_searched = literal.matches('/').count() + usize::from(literal == root);
     let logs = committed::logs_among(&listing)?;
@@ -161,29 +158,4 @@ pub(crate) fn is_bookkeeping(name: &str) -> bool {
         || hive::is_hidden(&name)
         || name.starts_with("readme")
         || endings.iter().any(|ending| name.ends_with(ending))
-}
-
-/// The table format that a file or folder of this name belongs to.
-fn table_format(name: &str) -> Option<&'static str> {
-    match name {
-        "_delta_log" => Some("a Delta"),
-        ".hoodie" => Some("a Hudi"),
-        _ if name.contains(".metadata.json") => Some("an Iceberg"),
-        _ => None,
-    }
-}
-
-fn refuse_table_root(folder: &Path) -> Result<(), String> {
-    let logs = ["_delta_log", ".hoodie"].into_iter().filter(|log| folder.join(log).is_dir());
-    let metadata = fs::read_dir(folder.join("metadata")).into_iter().flatten().flatten();
-    let mut names =
-        logs.map(String::from).chain(metadata.map(|file| file.file_name().display().to_string()));
-    names.find_map(|name| table_format(&name)).map_or(Ok(()), |format| Err(export_advice(format)))
-}
-
-fn export_advice(format: &str) -> String {
-    format!(
-        "this is {format} table, whose folder also holds deleted rows; export it to plain Parquet \
-         first, for instance with Athena's UNLOAD"
-    )
 }

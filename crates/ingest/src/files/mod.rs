@@ -1,9 +1,11 @@
 //! The files to read, wherever they are.
 
 mod committed;
+mod described;
 mod excluded;
 mod export;
 mod find;
+mod tables;
 
 use std::{
     fmt,
@@ -15,14 +17,16 @@ use std::{
 };
 
 use bytes::{Buf, Bytes};
+pub use described::Described;
 pub use excluded::Excluded;
 pub use export::Export;
 pub(crate) use find::is_bookkeeping;
 pub use find::{find_local, select_remote};
 use sparse_index_core::hive;
+pub use tables::TableFormat;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::{Error, read::Form};
+use crate::{Error, Frame, read::Form};
 
 /// Streaming starts with a small read, which is all that telling the format takes.
 const REMOTE_READS: Range<u64> = 4 << 10..8 << 20;
@@ -52,6 +56,10 @@ pub struct InputFile {
     pub(crate) source: Source,
     /// `None` if its content must tell.
     pub(crate) form: Option<Form>,
+    /// What has its rows in place of any content.
+    pub(crate) frame: Option<Arc<dyn Frame>>,
+    /// Which chunks to read: the one at this position of every so many.
+    pub(crate) share: (usize, usize),
 }
 
 #[derive(Clone)]
@@ -64,13 +72,27 @@ pub(crate) enum Source {
 impl InputFile {
     /// A file of `bytes` bytes at `url`, which errors name and which gives its Hive columns.
     pub fn remote(url: String, bytes: u64, object: Arc<dyn RemoteObject>) -> InputFile {
-        InputFile { name: url.into(), bytes, source: Source::Remote(object), form: None }
+        InputFile::new(url.into(), bytes, Source::Remote(object))
+    }
+
+    /// A file of `bytes` bytes on this machine.
+    pub fn local(path: PathBuf, bytes: u64) -> InputFile {
+        InputFile::new(path.display().to_string().into(), bytes, Source::Local(Arc::new(path)))
+    }
+
+    /// A frame, which errors call `name`. Its progress is told in rows, of which it has about `rows`.
+    pub fn of_frame(name: String, rows: u64, frame: Arc<dyn Frame>) -> InputFile {
+        InputFile { frame: Some(frame), ..InputFile::remote(name, rows, Arc::new(Bytes::new())) }
+    }
+
+    pub(crate) fn new(name: Arc<str>, bytes: u64, source: Source) -> InputFile {
+        InputFile { name, bytes, source, form: None, frame: None, share: (0, 1) }
     }
 
     /// A local file of `bytes` bytes with a journal's batches, end to end.
     pub fn journal(path: PathBuf, bytes: u64) -> InputFile {
-        let (source, form) = (Source::Local(Arc::new(path)), Some(Form::Streamed));
-        InputFile { name: "the journal".into(), bytes, source, form }
+        let (name, form) = ("the journal".into(), Some(Form::Streamed));
+        InputFile { name, form, ..InputFile::local(path, bytes) }
     }
 
     /// A generation's file of waiting events.
@@ -89,10 +111,10 @@ impl InputFile {
         self.bytes
     }
 
-    /// Two files that share one have the same rows in the same places, whatever their names. Events
-    /// that an index stored itself have none. A file with a tag is read only if it `has_a_likeness`.
+    /// Two files that share one have the same rows in the same places, whatever their names. Frames,
+    /// and events that an index stored itself, have none. A file with a tag is read only if it `has_a_likeness`.
     pub fn checksums(&self, has_a_likeness: bool) -> Result<Vec<u128>, Error> {
-        if let Some(Form::Streamed | Form::Waiting) = self.form {
+        if self.frame.is_some() || matches!(self.form, Some(Form::Streamed | Form::Waiting)) {
             return Ok(Vec::new());
         }
         let checksum = |content: &mut dyn Read| {
@@ -103,16 +125,21 @@ impl InputFile {
             io::copy(&mut BufReader::with_capacity(1 << 20, content), &mut hash)?;
             io::Result::Ok(hash.digest128())
         };
-        let tag = if let Source::Remote(object) = &self.source { object.tag() } else { None };
+        let tag = self.tag();
         let of_tag = tag.map(|tag| checksum(&mut tag.as_bytes()));
         let of_content = (tag.is_none() || has_a_likeness).then(|| checksum(&mut self.stream()?));
         of_tag.into_iter().chain(of_content).map(|it| it.map_err(|it| self.error(it))).collect()
+    }
+
+    fn tag(&self) -> Option<&str> {
+        if let Source::Remote(object) = &self.source { object.tag() } else { None }
     }
 
     /// The `name=value` folders on its path. A null value is empty.
     pub(crate) fn hive_columns(&self) -> Vec<(String, String)> {
         let mut folders = self.name.split(std::path::is_separator);
         folders.next_back();
+        let folders = folders.filter(|_| self.frame.is_none());
         let columns = folders.filter_map(hive::column).map(|(name, value)| match value {
             hive::Value::Text(text) => (name.into(), text.into()),
             hive::Value::Undecodable(written) => (name.into(), written.into()),

@@ -101,7 +101,7 @@ fn unpack_member(
     let bytes = io::copy(&mut allowance.limit(member), &mut copy);
     let bytes = bytes.map_err(|error| read_error(&name, &error))?;
     let source = Source::Local(Arc::new(copy.into_temp_path()));
-    Ok(Some(InputFile { name: name.into(), bytes, source, form: None }))
+    Ok(Some(InputFile::new(name.into(), bytes, source)))
 }
 
 pub(super) fn damaged(file: &InputFile, cause: impl fmt::Display) -> Error {

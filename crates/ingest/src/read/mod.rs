@@ -5,11 +5,13 @@
 mod archive;
 mod batch;
 mod delimited;
+mod frame;
 pub(crate) mod json;
-mod parquet;
+pub(crate) mod parquet;
 mod records;
 mod survey;
 mod text;
+mod typed;
 mod unpack;
 mod words;
 mod workbook;
@@ -21,11 +23,11 @@ use std::{
 };
 
 pub use batch::Batch;
+pub use frame::{Batches, Frame};
 pub(crate) use records::Form;
 use serde_json::Value;
 use sparse_index_core::lock;
-pub use survey::Findings;
-use survey::Survey;
+pub use survey::{Findings, Survey};
 use text::{Piece, Text};
 use unpack::Allowance;
 
@@ -66,7 +68,20 @@ impl Reader {
 
     /// Opens a file by its content, since those of Athena and Firehose have no extension.
     pub fn open(&self, file: &InputFile) -> Result<Chunks<'_>, Error> {
-        self.open_within(file, Allowance::of(file))
+        let (chunks, (own, of)) = (self.open_within(file, Allowance::of(file))?, file.share);
+        // No share may pass an error by.
+        let chunks = chunks.enumerate().filter(move |(at, it)| at % of == own || it.is_err());
+        Ok(Box::new(chunks.map(|(_, chunk)| chunk)))
+    }
+
+    /// What the files so far showed, for the reader that will [absorb](Reader::absorb) it.
+    pub fn into_survey(self) -> Survey {
+        std::mem::take(&mut *self.survey())
+    }
+
+    /// Takes what other files of the build showed on another machine.
+    pub fn absorb(&self, other: Survey) -> Result<(), Error> {
+        self.survey().absorb(other)
     }
 
     /// What all files together showed. A fallback that none of them has is taken for a typing
@@ -76,12 +91,17 @@ impl Reader {
     }
 
     fn open_within(&self, file: &InputFile, allowance: Allowance) -> Result<Chunks<'_>, Error> {
+        if let Some(frame) = &file.frame {
+            return frame::open(self, file, &**frame);
+        }
         let mut stream = file.stream().map_err(|error| file.error(error))?;
         let mut start = Vec::new();
         stream.by_ref().take(8).read_to_end(&mut start).map_err(|error| file.error(error))?;
         if start.starts_with(b"PK\x03\x04") || start.starts_with(b"PK\x05\x06") {
             return archive::open(self, file, allowance);
-        } else if start.starts_with(b"PAR1") || file.name.to_lowercase().ends_with(".parquet") {
+        } else if start.starts_with(parquet::MAGIC)
+            || file.name.to_lowercase().ends_with(".parquet")
+        {
             return parquet::open(self, file);
         }
         let encoding = if file.form.is_some() { encoding_rs::UTF_8 } else { self.rules.encoding() };

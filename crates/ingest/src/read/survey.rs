@@ -5,6 +5,8 @@ use std::{
     sync::Arc,
 };
 
+use serde::{Deserialize, Serialize};
+
 use super::Reader;
 use crate::{
     BadRow, ByRole, ChosenColumns, Error, Role, Rules,
@@ -25,12 +27,13 @@ pub struct Findings {
     pub warnings: Vec<String>,
 }
 
-#[derive(Default)]
-pub(super) struct Survey {
-    pub columns: BTreeSet<ChosenColumns>,
-    pub empty_files: BTreeSet<Arc<str>>,
+/// What some files showed.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Survey {
+    pub(super) columns: BTreeSet<ChosenColumns>,
+    pub(super) empty_files: BTreeSet<Arc<str>>,
     /// One for each subject: that of the first file.
-    warnings: BTreeMap<&'static str, String>,
+    warnings: BTreeMap<String, String>,
     /// For each role that goes by the usual names, the one that is in use.
     choices: ByRole<Option<Choice>>,
     /// The slots that any row was read from.
@@ -41,7 +44,7 @@ pub(super) struct Survey {
 }
 
 /// Where one of the usual names was first used.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Choice {
     pub file: Arc<str>,
     /// `None` in a file whose rows all have the same columns.
@@ -51,14 +54,14 @@ pub(super) struct Choice {
 }
 
 /// What a JSON file has is known only at its end.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct JsonFile {
     chosen: Slots,
     keys: Option<KeysFound>,
 }
 
 /// The paths in some records.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct KeysFound {
     pub names: Vec<String>,
     /// One that leads to a list of objects.
@@ -111,13 +114,30 @@ impl Reader {
 }
 
 impl Survey {
-    pub fn warn(&mut self, subject: &'static str, file: &str, problem: &str) {
-        let warning = format!("{}: {problem}", on_one_line(file));
+    pub(super) fn warn(&mut self, subject: &str, file: &str, problem: &str) {
+        self.keep_first(subject.to_owned(), format!("{}: {problem}", on_one_line(file)));
+    }
+
+    fn keep_first(&mut self, subject: String, warning: String) {
         let first = self.warnings.entry(subject).or_insert_with(|| warning.clone());
         *first = warning.min(std::mem::take(first));
     }
 
-    pub fn note_choice(&mut self, role: Role, choice: Choice) -> Result<(), Error> {
+    pub(super) fn absorb(&mut self, other: Survey) -> Result<(), Error> {
+        self.columns.extend(other.columns);
+        self.empty_files.extend(other.empty_files);
+        self.chosen |= other.chosen;
+        other.warnings.into_iter().for_each(|(subject, it)| self.keep_first(subject, it));
+        for (name, file) in other.json_files {
+            self.note_json(&name, (file.chosen, &other.json_names), file.keys);
+        }
+        let choices = other.choices.roles().zip(other.choices.values().cloned());
+        choices
+            .filter_map(|(role, it)| Some((role, it?)))
+            .try_for_each(|(role, it)| self.note_choice(role, it))
+    }
+
+    pub(super) fn note_choice(&mut self, role: Role, choice: Choice) -> Result<(), Error> {
         let earlier = self.choices[role].get_or_insert_with(|| choice.clone());
         if earlier.slot == choice.slot {
             return Ok(());
@@ -138,7 +158,7 @@ impl Survey {
     }
 
     /// Takes what some records of a JSON file had. `keys` describes them, if that is needed.
-    pub fn note_json(
+    pub(super) fn note_json(
         &mut self,
         file: &Arc<str>,
         (chosen, names): (Slots, &Names),
@@ -157,7 +177,7 @@ impl Survey {
         }
     }
 
-    pub fn conclude(mut self, rules: &Rules, is_a_part: bool) -> Result<Findings, Error> {
+    pub(super) fn conclude(mut self, rules: &Rules, is_a_part: bool) -> Result<Findings, Error> {
         for (name, file) in std::mem::take(&mut self.json_files) {
             self.judge(&name, file, rules)?;
             self.columns.insert(self.json_names.clone().into());

@@ -12,6 +12,8 @@ use jiff::Timestamp;
 pub(crate) use layout::{Listed, list_partitions, partition_values};
 pub(crate) use parquet::KeyColumn;
 
+use crate::Workers;
+
 /// A folder of files, here or in an object store. Its calls block.
 pub trait Lake: Sync {
     /// Every file at any depth.
@@ -19,6 +21,11 @@ pub trait Lake: Sync {
 
     /// How many files are worth reading at once.
     fn parallelism(&self) -> usize;
+
+    /// Other machines that read its files for it, if any.
+    fn workers(&self) -> Option<Workers<'_>> {
+        None
+    }
 }
 
 /// One file, as it was listed.

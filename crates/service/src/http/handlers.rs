@@ -14,17 +14,14 @@ use sparse_index_core::{
     GenerationId,
     page::TenantSummary,
     query::{
-        Budget, Op, QueryError, Request, Snapshot,
-        limits::{MAX_BATCH, MAX_REQUEST_BYTES, MAX_TENANTS_PER_PAGE},
+        Budget, Op, QueryError, Request,
+        limits::{MAX_BATCH, MAX_REQUEST_BYTES, MAX_STEPS_OF_WORK, MAX_TENANTS_PER_PAGE},
         parse_object,
     },
 };
 
-use super::{
-    Api, Failure, Scope, error_response, json, json_body, query_string,
-    work::{QUICK_STEPS, Work},
-};
-use crate::query::Batch;
+use super::{Api, Failure, Scope, error_response, json, json_body, query_string};
+use crate::query::{Batch, Work};
 
 type Result<T> = std::result::Result<T, QueryError>;
 type Reply = std::result::Result<Response, Failure>;
@@ -48,21 +45,7 @@ pub(super) async fn operation(
 async fn answer(api: &Api, parts: &Parts, op: Op, json: &[u8]) -> Result<Response> {
     let request = Request::parse(json, Some(op))?;
     api.admit(&(api.scope)(parts), &request)?;
-    let snapshot = api.reader.fetch(&[&request]).await?;
-    let body = match to_json(&snapshot, &request, &Budget::new(QUICK_STEPS)) {
-        Err(QueryError::TooMuchWork) => {
-            let snapshot = snapshot.into_owned();
-            Work::new()
-                .answer(snapshot, move |snapshot, budget| to_json(snapshot, &request, budget))
-                .await
-        }
-        quick => quick,
-    };
-    respond(api, body?)
-}
-
-fn to_json(snapshot: &Snapshot<'_>, request: &Request, budget: &Budget) -> Result<Vec<u8>> {
-    serde_json::to_vec(&snapshot.answer_within(request, budget)?).map_err(QueryError::invalid)
+    respond(api, api.reader.answer_json(request, MAX_STEPS_OF_WORK).await?)
 }
 
 fn respond(api: &Api, body: Vec<u8>) -> Result<Response> {
@@ -75,7 +58,8 @@ fn respond(api: &Api, body: Vec<u8>) -> Result<Response> {
 pub(super) async fn batch(State(api): State<Arc<Api>>, request: extract::Request) -> Reply {
     let (parts, body) = request.into_parts();
     let body = read_body(&parts, body, MAX_REQUEST_BYTES).await?;
-    let (work, scope, max_bytes) = (Work::new(), (api.scope)(&parts), api.max_response_bytes);
+    let (work, scope, max_bytes) =
+        (Work::new(MAX_STEPS_OF_WORK), (api.scope)(&parts), api.max_response_bytes);
     let own = api.clone();
     let batch = work.run(move |budget| parse_batch(&body, &own, &scope, budget)).await?;
     let snapshot = batch.fetch(&api.reader).await?.into_owned();

@@ -4,7 +4,6 @@ mod handlers;
 mod ingest;
 mod openapi;
 mod query_string;
-mod work;
 
 use std::{error::Error as _, sync::Arc};
 

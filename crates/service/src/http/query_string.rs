@@ -28,7 +28,7 @@ impl Kind {
             "any" | "all" | "none" | "prefix" | "of" | "start" | "return" | "touch" => Kind::Names,
             "steps" => Kind::Steps,
             "limit" | "rolling" | "up_to" => Kind::Number,
-            "live" | "from_start" | "timing" | "first_time" => Kind::Flag,
+            "live" | "table" | "from_start" | "timing" | "first_time" => Kind::Flag,
             "where" | "properties" => Kind::Filter,
             "since" | "from" | "through" => Kind::Date,
             _ => Kind::Text,

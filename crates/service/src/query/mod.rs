@@ -9,7 +9,9 @@ mod live;
 mod patch;
 mod reader;
 mod view;
+mod work;
 
 pub use batch::Batch;
 pub use reader::{Reader, ReaderOptions};
 pub use view::View;
+pub(crate) use work::Work;

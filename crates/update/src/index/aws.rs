@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use sparse_index_aws::{Leftover, S3Object, S3Objects, Stack};
 use sparse_index_core::error_chain;
-use sparse_index_ingest::{Excluded, InputFile, RemoteObject, select_remote};
-use sparse_index_store as store;
-use tokio::runtime::Handle;
+use sparse_index_ingest::{InputFile, RemoteObject};
+use sparse_index_store::{self as store, Generations};
+use tokio::{runtime::Handle, sync::OnceCell};
 
 use super::{Deployed, Home, Index};
 use crate::{Error, Result, activation::Next, erase::Users};
@@ -51,19 +51,29 @@ impl Deployed for Stack {
     }
 }
 
-/// The files at some `locations`, which are what follows `s3://`.
-pub(super) async fn find_on_s3(locations: &[&str], excluded: &Excluded) -> Result<Vec<InputFile>> {
-    let (s3, mut files) = (S3Objects::connect().await?, Vec::new());
-    for location in locations {
-        let (bucket, key) = location.split_once('/').unwrap_or((location, ""));
-        let prefix = key.split(['*', '?', '[']).next().unwrap_or(key);
+/// Lists `s3://` inputs, and connects when it first has to.
+#[derive(Default)]
+pub(super) struct S3(OnceCell<S3Objects>);
+
+impl S3 {
+    /// Every file that starts with `location`, which is what follows `s3://`.
+    pub async fn list(&self, location: &str) -> Result<Vec<InputFile>> {
+        let (bucket, prefix) = location.split_once('/').unwrap_or((location, ""));
+        let s3 = self.0.get_or_try_init(S3Objects::connect).await?;
         let listing = s3.list(bucket, prefix).await?.into_iter().map(|object| {
             let (url, bytes) = (format!("s3://{bucket}/{}", object.key), object.bytes);
             InputFile::remote(url, bytes, Arc::new(Blocking { object, runtime: Handle::current() }))
         });
-        files.extend(select_remote(&format!("s3://{location}"), listing.collect(), excluded)?);
+        Ok(listing.collect())
     }
-    Ok(files)
+}
+
+pub(super) async fn bucket_of(stack: &str) -> Result<String> {
+    Ok(Stack::open(stack).await?.config().bucket.clone())
+}
+
+pub(super) async fn generations_in(bucket: &str) -> Result<Arc<dyn Generations>> {
+    Ok(S3Objects::connect().await?.generations(bucket))
 }
 
 /// Lets the build's threads read from S3.

@@ -1,6 +1,9 @@
 //! A build from start to end: plan it, write the generation, store it and make it the active one.
 
-use std::path::PathBuf;
+use std::{
+    path::PathBuf,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 use jiff::{Timestamp, tz::TimeZone};
 use serde_json::{Map, Value};
@@ -12,14 +15,20 @@ use sparse_index_store::{Clock, SystemClock};
 use tempfile::TempDir;
 use tokio::task::block_in_place;
 
-use super::{Change, Checks, Index, plan::Plan};
+use super::{Change, Checks, Connectors, Index, plan::Plan};
 use crate::{Error, Result, activation::upload, erase::list_of};
 
 /// What a user asked of a build. What it leaves unsaid is as in the index's last build.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Build {
     /// Files, folders or globs, or a DynamoDB export; local or on `s3://`.
     pub paths: Vec<PathBuf>,
+    /// Rows that the caller holds.
+    pub frame: Option<InputFile>,
+    /// The way to tables, and to stores other than S3.
+    pub connectors: Option<Arc<dyn Connectors>>,
+    /// Ends it once this is set, unless the generation is already being stored.
+    pub stop: Arc<AtomicBool>,
     /// Merges the input into the active generation.
     pub incremental: bool,
     /// Starts from the default options instead of the index's.
@@ -98,7 +107,8 @@ impl Build {
         observe: Observer<'_>,
         read: impl AsyncFn(&[InputFile], &Options) -> Result<T>,
     ) -> Result<T> {
-        let Plan { inputs, options, afresh } = self.plan(index, observe).await?;
+        let own_folder = index.and_then(Index::folder).map(|folder| folder.path());
+        let Plan { inputs, options, afresh, .. } = self.plan(index, own_folder, observe).await?;
         match (read(&inputs, &options).await, afresh) {
             (Err(error), Some(afresh)) if lacks_columns(&error) => {
                 observe(Step::StartingAfresh);
@@ -137,6 +147,7 @@ impl Index {
         })?;
         built.input.warnings.iter().for_each(|it| observe(Step::Warning(it.to_string())));
 
+        options.go_on()?;
         observe(Step::Storing);
         upload(&*self.store.generations, &built.manifest, staging.path()).await?;
         let activate = Change::Activate(Some(generation), checks);
@@ -154,10 +165,14 @@ impl Index {
         if let Some(folder) = self.folder() {
             return Ok((folder.staging()?, None));
         }
-        let failed = |error| StoreError::new("make a temporary folder; set TMPDIR", error);
-        let temporary = tempfile::tempdir().map_err(failed)?;
-        Ok((Staging::create(temporary.path())?, Some(temporary)))
+        temporary_staging()
     }
+}
+
+pub(super) fn temporary_staging() -> Result<(Staging, Option<TempDir>)> {
+    let failed = |error| StoreError::new("make a temporary folder; set TMPDIR", error);
+    let temporary = tempfile::tempdir().map_err(failed)?;
+    Ok((Staging::create(temporary.path())?, Some(temporary)))
 }
 
 fn start_reading<'a>(inputs: &[InputFile], observe: Observer<'a>) -> impl Fn(Progress) + use<'a> {

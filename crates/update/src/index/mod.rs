@@ -3,7 +3,9 @@
 #[cfg_attr(not(feature = "aws"), path = "without_aws.rs")]
 mod aws;
 mod build;
+pub mod cluster;
 mod erase;
+mod inputs;
 mod plan;
 pub(crate) mod remembered;
 mod status;
@@ -13,6 +15,7 @@ use std::{path::PathBuf, str::FromStr, sync::Arc, time::Duration};
 use async_trait::async_trait;
 pub use build::{Build, Observer, Step};
 pub use erase::ErasureReport;
+pub use inputs::{Connectors, Table};
 use jiff::SignedDuration;
 use sparse_index_core::GenerationId;
 use sparse_index_local::Folder;

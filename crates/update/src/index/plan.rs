@@ -4,16 +4,16 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use serde_json::{Value, json};
 use sparse_index_build::{Base, BuildError, LayerOptions, Options};
 use sparse_index_core::{StoreError, layers::paths};
-use sparse_index_ingest::{Excluded, Export, InputFile, Mapping, Role, Settings, find_local};
+use sparse_index_ingest::{Export, InputFile, Mapping, Role, Settings};
 use tokio::task::block_in_place;
 
-use super::{Build, Index, Observer, Step, aws, memory_share, remembered};
+use super::{Build, Index, Observer, Step, inputs::Finder, memory_share, remembered};
 use crate::{
     Error, Result,
     fold::{active_base, pending},
@@ -24,27 +24,39 @@ pub(super) struct Plan {
     pub options: Options,
     /// The same without the earlier input's columns and dialect, for an input of another kind.
     pub afresh: Option<Options>,
+    /// The JSON by which an export is read.
+    pub mapping: Option<String>,
 }
 
 impl Build {
-    pub(super) async fn plan(&self, index: Option<&Index>, observe: Observer<'_>) -> Result<Plan> {
+    /// No file inside `own_folder` is an input.
+    pub(super) async fn plan(
+        &self,
+        index: Option<&Index>,
+        own_folder: Option<&Path>,
+        observe: Observer<'_>,
+    ) -> Result<Plan> {
         let earlier = match index {
             Some(index) => self.earlier_options(index, observe).await?,
             None => Options::default(),
         };
         let mut options = self.options(earlier.clone());
-        let own_folder = index.and_then(Index::folder).map(|folder| folder.path());
         let paths =
             Vec::from_iter(self.paths.iter().map(|it| Export::folder_if_summary(it).to_owned()));
-        let mut inputs = find(&paths, own_folder, &Excluded::new(&options.rows.exclude)?).await?;
+        let finder = Finder::new(self.connectors.as_deref());
+        let mut inputs = finder.find(&paths, own_folder, &mut options).await?;
+        inputs.extend(self.frame.clone());
         self.say_what_is_kept(&options, observe);
 
         let afresh = self.options(Options { rows: earlier.rows.of_the_index(), ..earlier });
+        let afresh = Options { snapshots: options.snapshots.clone(), ..afresh };
         let mut afresh = Some(afresh).filter(|it| !self.incremental && it.rows != options.rows);
+        let mut mapping_json = None;
         match block_in_place(|| Export::among(&inputs))? {
             Some(export) => {
                 options.complete_until.get_or_insert(export.time);
-                let mapping = self.mapping(&options.rows, index)?;
+                let mapping: Mapping =
+                    mapping_json.insert(self.mapping(&options.rows, index)?).parse()?;
                 if !options.layers.sets_only && !self.incremental {
                     options.rows = self.rows.clone().over(mapping.details()).over(options.rows);
                 }
@@ -59,7 +71,7 @@ impl Build {
             None => {}
         }
         options.complete_until = options.complete_until.max(earlier.complete_until);
-        Ok(Plan { inputs, options, afresh })
+        Ok(Plan { inputs, options, afresh, mapping: mapping_json })
     }
 
     async fn earlier_options(&self, index: &Index, observe: Observer<'_>) -> Result<Options> {
@@ -115,7 +127,7 @@ impl Build {
 
     /// The one given, or else that of the column options, or else the stack's, or else that of the
     /// columns that the index remembers.
-    fn mapping(&self, rows: &Settings, index: Option<&Index>) -> Result<Mapping> {
+    fn mapping(&self, rows: &Settings, index: Option<&Index>) -> Result<String> {
         let given = &self.rows;
         if !given.null_value.is_empty() || given.preset.is_some() || given.input_timezone.is_some()
         {
@@ -132,7 +144,7 @@ impl Build {
             (None, Some(own)) if !has_columns => own.to_string(),
             (None, _) => mapping_of_columns(rows)?.to_string(),
         };
-        Ok(json.trim_start_matches('\u{feff}').parse()?)
+        Ok(json.trim_start_matches('\u{feff}').to_owned())
     }
 
     /// The options that were given, and for the rest the `usual` ones.
@@ -142,12 +154,15 @@ impl Build {
             usual.layers =
                 LayerOptions { count_up_to: usual.layers.count_up_to, ..Default::default() };
         }
+        let paths = self.paths.iter().map(|path| path.display().to_string());
         let windows = Vec::from_iter(BTreeSet::from_iter(self.path_windows.clone()));
         Options {
             rows: self.rows.clone().over(usual.rows),
             // Only input that adds to the earlier one must be read by the same columns.
             chosen: if self.incremental { usual.chosen } else { BTreeMap::new() },
-            source: self.paths.iter().map(|path| path.display().to_string()).collect(),
+            snapshots: if self.incremental { usual.snapshots } else { Vec::new() },
+            source: paths.chain(self.frame.iter().map(|it| format!("{it:?}"))).collect(),
+            stop: self.stop.clone(),
             layers: LayerOptions {
                 sets_only: self.sets_only || usual.layers.sets_only,
                 count_up_to: self.count_up_to.unwrap_or(usual.layers.count_up_to),
@@ -168,24 +183,6 @@ impl Build {
 /// More would save little time, since what is spilled is soon read back from the page cache.
 fn usual_memory(threads: usize) -> u64 {
     memory_share().min((1 << 30) + threads as u64 * (128 << 20))
-}
-
-/// The files at `paths`. Those of the index itself are left out.
-async fn find(
-    paths: &[PathBuf],
-    index: Option<&Path>,
-    excluded: &Excluded,
-) -> Result<Vec<InputFile>> {
-    fn on_s3(path: &Path) -> Option<&str> {
-        path.to_str()?.strip_prefix("s3://")
-    }
-    let local = Vec::from_iter(paths.iter().filter(|path| on_s3(path).is_none()).cloned());
-    let remote = Vec::from_iter(paths.iter().filter_map(|path| on_s3(path)));
-    let mut files = find_local(&local, index, excluded)?;
-    if !remote.is_empty() {
-        files.extend(aws::find_on_s3(&remote, excluded).await?);
-    }
-    Ok(files)
 }
 
 fn mapping_of_columns(rows: &Settings) -> Result<Value> {

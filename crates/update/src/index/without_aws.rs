@@ -1,6 +1,9 @@
 //! What stands in for `aws.rs` in a build without the feature `aws`.
 
-use sparse_index_ingest::{Excluded, InputFile};
+use std::sync::Arc;
+
+use sparse_index_ingest::InputFile;
+use sparse_index_store::Generations;
 
 use super::Index;
 use crate::{Error, Result};
@@ -11,6 +14,19 @@ pub(super) async fn open_stack(name: &str) -> Result<Index> {
     Error::refused(format!("cannot open stack://{name}: {REMEDY}"))
 }
 
-pub(super) async fn find_on_s3(_: &[&str], _: &Excluded) -> Result<Vec<InputFile>> {
-    Error::refused(format!("cannot read s3:// paths: {REMEDY}"))
+#[derive(Default)]
+pub(super) struct S3(());
+
+impl S3 {
+    pub async fn list(&self, _: &str) -> Result<Vec<InputFile>> {
+        Error::refused(format!("cannot read s3:// paths: {REMEDY}"))
+    }
+}
+
+pub(super) async fn bucket_of(name: &str) -> Result<String> {
+    Error::refused(format!("cannot open stack://{name}: {REMEDY}"))
+}
+
+pub(super) async fn generations_in(bucket: &str) -> Result<Arc<dyn Generations>> {
+    Error::refused(format!("cannot write to s3://{bucket}: {REMEDY}"))
 }

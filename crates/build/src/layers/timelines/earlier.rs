@@ -26,9 +26,9 @@ const MAX_STRETCHES: usize = 32;
 const MIN_SHARED_BYTES: u64 = 1 << 20;
 
 /// A shard, with its tenant.
-pub(in crate::layers) type TenantShard = (String, Shard);
+pub(crate) type TenantShard = (String, Shard);
 
-pub(in crate::layers) struct Earlier<'a> {
+pub(crate) struct Earlier<'a> {
     base: &'a Base,
     /// In order, without the segments that have left the horizon.
     pub shards: Vec<TenantShard>,

@@ -4,9 +4,10 @@ mod earlier;
 mod files;
 mod sink;
 
-pub(super) use earlier::Earlier;
-use earlier::{EarlierFiles, TenantShard};
+use earlier::EarlierFiles;
+pub(super) use earlier::{Earlier, TenantShard};
 use files::BlockFiles;
+use serde::{Deserialize, Serialize};
 pub(super) use sink::{Sink, carry_forward};
 use sparse_index_core::{
     layers::timelines::{
@@ -27,12 +28,12 @@ use crate::{
 const ROWS_PER_SHARD: usize = 1_500_000;
 
 /// What one part has written.
-#[derive(Default)]
-pub(super) struct Summed {
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Summed {
     /// In order.
     shards: Vec<TenantShard>,
-    files: Vec<DataFile>,
-    corrections: Corrections,
+    pub files: Vec<DataFile>,
+    pub corrections: Corrections,
     possible_copies: u64,
 }
 

@@ -3,7 +3,6 @@
 mod args;
 mod print;
 mod show;
-mod tidy;
 
 use std::collections::BTreeSet;
 

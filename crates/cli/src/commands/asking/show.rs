@@ -3,9 +3,11 @@
 use std::{collections::BTreeMap, io};
 
 use jiff::SignedDuration;
-use sparse_index_core::query::{Figures, Listed, Question, Request, Response, WindowResult};
+use sparse_index_core::query::{
+    Figures, Listed, Question, Request, Response, WindowResult,
+    tidy::{self, Cell, Kind},
+};
 
-use super::tidy::{self, Cell, Kind};
 use crate::output::{number, print, print_table, printable};
 
 const BAR_CELLS: u64 = 30;
@@ -77,7 +79,8 @@ fn chart<'f>(
     each: impl Iterator<Item = (Vec<String>, &'f Figures<'f>)>,
 ) -> io::Result<()> {
     let columns = tidy::columns(request);
-    let texts = columns.iter().take_while(|(_, kind)| *kind == Kind::Text).count();
+    let texts =
+        columns.iter().take_while(|(_, kind)| matches!(kind, Kind::Text | Kind::Ordinal)).count();
     let rows = each
         .flat_map(|(labels, it)| tidy::rows(it).into_iter().map(move |row| (labels.clone(), row)));
     let rows = Vec::from_iter(rows);
@@ -161,6 +164,7 @@ fn text(cell: Cell) -> String {
     match cell {
         Cell::Text(text) if text.is_empty() => NO_VALUE.to_owned(),
         Cell::Text(text) => text,
+        Cell::Ordinal(position) => position.to_string(),
         Cell::Number(None) => "-".to_owned(),
         Cell::Number(Some(it)) if it.abs() < 1e-3 => it.to_string(),
         Cell::Number(Some(it)) => format!("{it:.6}").parse().unwrap_or(it).to_string(),

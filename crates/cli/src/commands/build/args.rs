@@ -18,14 +18,15 @@ use crate::{
     rows::{RowArgs, timezone},
 };
 
+/// What `build` takes.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Parquet, CSV, JSON, zip or .xlsx files, folders or globs, or a DynamoDB export; local or s3://
+    /// Parquet, CSV, JSON, zip or .xlsx files, folders or globs, a DynamoDB export, or an Iceberg or Delta table; local or s3://
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// A folder, or stack://NAME
     #[arg(long, value_name = "INDEX", required_unless_present = "dry_run")]
-    pub(super) out: Option<Location>,
+    pub out: Option<Location>,
     /// Merge the input into the active generation, instead of starting afresh
     #[arg(long, requires = "out")]
     incremental: bool,
@@ -34,7 +35,7 @@ pub struct Args {
     reset_options: bool,
     /// Show the columns chosen, a few rows as read and what would be skipped; write nothing
     #[arg(long)]
-    pub(super) dry_run: bool,
+    pub dry_run: bool,
     /// Print the report as JSON
     #[arg(long)]
     pub(super) json: bool,
@@ -43,7 +44,13 @@ pub struct Args {
     memory: Option<u64>,
     #[command(flatten)]
     checks: CheckArgs,
+    #[command(flatten)]
+    input: InputArgs,
+}
 
+/// How to read the input and what to keep, wherever the build runs.
+#[derive(clap::Args)]
+pub struct InputArgs {
     #[command(flatten)]
     rows: RowArgs,
     /// Where an export's items have their events, as JSON or a file of it [default: the stack's]
@@ -64,7 +71,7 @@ pub struct Args {
     keep_similar_names: bool,
     /// Count unreadable rows instead of stopping at the first
     #[arg(long, help_heading = "Rows")]
-    pub(super) skip_bad_rows: bool,
+    skip_bad_rows: bool,
 
     /// The index's last day [default: the newest that has an event and is not after today]
     #[arg(long, value_name = "DATE", help_heading = "Days")]
@@ -150,6 +157,20 @@ struct LayerArgs {
 }
 
 impl Args {
+    /// What they ask for.
+    pub fn build(&self) -> Build {
+        Build {
+            paths: self.paths.clone(),
+            incremental: self.incremental,
+            reset_options: self.reset_options,
+            memory_bytes: self.memory,
+            checks: self.checks.into(),
+            ..self.input.build()
+        }
+    }
+}
+
+impl InputArgs {
     fn settings(&self) -> Settings {
         let (files, layers) = (&self.files, &self.layers);
         Settings {
@@ -170,11 +191,9 @@ impl Args {
         }
     }
 
-    pub(super) fn build(&self) -> Build {
+    /// A build by these, of no input yet.
+    pub fn build(&self) -> Build {
         Build {
-            paths: self.paths.clone(),
-            incremental: self.incremental,
-            reset_options: self.reset_options,
             rows: self.settings(),
             mapping: self.mapping.clone(),
             skip_bad_rows: self.skip_bad_rows,
@@ -186,8 +205,7 @@ impl Args {
             count_up_to: self.layers.count_up_to,
             path_windows: self.layers.path_windows.clone(),
             max_path_length: self.layers.max_path_length,
-            memory_bytes: self.memory,
-            checks: self.checks.into(),
+            ..Build::default()
         }
     }
 }

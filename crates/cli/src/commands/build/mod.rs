@@ -1,28 +1,31 @@
+//! `build`: its arguments, its progress and its report.
+
 mod args;
 mod report;
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
 use anyhow::Result;
-pub use args::Args;
+pub use args::{Args, InputArgs};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+pub use report::{build_json, dry_run_json, print_build, print_dry_run};
 use sparse_index_build::Progress;
-use sparse_index_update::index::{Location, Step};
+use sparse_index_update::index::{Build, Connectors, Location, Step};
 
 use crate::output::{as_flags, note, warn};
 
-pub async fn run(args: Args) -> Result<()> {
-    let (started, build) = (Instant::now(), args.build());
+pub(crate) async fn run(args: Args, connectors: Option<Arc<dyn Connectors>>) -> Result<()> {
+    let (started, build) = (Instant::now(), Build { connectors, ..args.build() });
     let index = match &args.out {
         Some(out) => Some(out.open_or_new().await?),
         None => None,
     };
     let Some(index) = index.as_ref().filter(|_| !args.dry_run) else {
         let dry_run = build.dry_run(index.as_ref(), &progress()?).await?;
-        return Ok(report::print_dry_run(&dry_run, &args)?);
+        return Ok(print_dry_run(&dry_run, &build, args.json)?);
     };
     let built = build.run(index, &progress()?).await?;
-    report::print_build(&built, started.elapsed(), args.json)?;
+    print_build(&built, started.elapsed(), args.json)?;
     if let Some(Location::Stack(name)) = &args.out {
         note(format_args!(
             "The stack is loading it; `sparse-index status stack://{name} --wait` follows that."
@@ -32,7 +35,7 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 /// Shows a build's steps until it is dropped. The bar is hidden unless standard error is a terminal.
-pub fn progress() -> Result<impl Fn(Step) + Sync> {
+pub(crate) fn progress() -> Result<impl Fn(Step) + Sync> {
     let style = ProgressStyle::with_template("{msg:9} {bar:40} {percent:>3}%  {elapsed}")?;
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
     Ok(move |step| {
@@ -55,15 +58,21 @@ pub fn progress() -> Result<impl Fn(Step) + Sync> {
             Step::Storing => bar.set_message("storing"),
             Step::Loading => bar.set_message("loading"),
             Step::Warning(warning) => bar.suspend(|| warn(warning)),
-            Step::StartingAfresh => bar.suspend(|| {
-                note("The input lacks those columns, so it is read as a new kind of input.");
-            }),
-            Step::Keeping(options) => bar.suspend(|| {
-                let flags = as_flags(&options);
-                note(format_args!(
-                    "Keeping the index's {flags}; --reset-options starts from the defaults."
-                ));
-            }),
+            step => remark(&step).into_iter().for_each(|remark| bar.suspend(|| note(remark))),
         }
     })
+}
+
+/// What there is to say of the options at a step, if anything.
+pub fn remark(step: &Step) -> Option<String> {
+    match step {
+        Step::StartingAfresh => {
+            Some("The input lacks those columns, so it is read as a new kind of input.".to_owned())
+        }
+        Step::Keeping(options) => {
+            let flags = as_flags(options);
+            Some(format!("Keeping the index's {flags}; --reset-options starts from the defaults."))
+        }
+        _ => None,
+    }
 }

@@ -4,16 +4,17 @@ use serde::Serialize;
 use sparse_index_build::{Built, DryRun, InputReport, PathReport};
 use sparse_index_core::{
     Day,
-    manifest::{DataFile, Summary},
+    manifest::{Manifest, Summary},
 };
 use sparse_index_ingest::{ChosenColumns, SampleRow};
+use sparse_index_update::index::Build;
 
-use super::Args;
 use crate::output::{
     number, print, print_fields, print_json, print_table, size, sparsity, summary_fields, warn,
 };
 
-pub(super) fn print_build(built: &Built, elapsed: Duration, as_json: bool) -> io::Result<()> {
+/// The report of a build, for programs.
+pub fn build_json(built: &Built) -> impl Serialize {
     #[derive(Serialize)]
     struct Report<'a> {
         #[serde(flatten)]
@@ -26,13 +27,23 @@ pub(super) fn print_build(built: &Built, elapsed: Duration, as_json: bool) -> io
         paths: &'a [PathReport],
     }
     let &Built { ref manifest, ref input, spilled_bytes, ref paths } = built;
+    let bytes = sizes(manifest).iter().map(|(_, bytes)| bytes).sum();
+    Report { summary: &manifest.summary, input, bytes, spilled_bytes, paths }
+}
+
+fn sizes(manifest: &Manifest) -> Vec<(&'static str, u64)> {
     let folders = manifest.folders().into_iter().filter(|&(name, _)| name != "waiting");
-    let bytes_of = |files: &[DataFile]| files.iter().map(|file| file.bytes).sum::<u64>();
-    let sizes = Vec::from_iter(folders.map(|(name, files)| (name, bytes_of(files))));
-    let (summary, bytes) = (&manifest.summary, sizes.iter().map(|(_, bytes)| bytes).sum());
+    folders.map(|(name, files)| (name, files.iter().map(|file| file.bytes).sum())).collect()
+}
+
+/// Prints the report of a build.
+pub fn print_build(built: &Built, elapsed: Duration, as_json: bool) -> io::Result<()> {
     if as_json {
-        return print_json(&Report { summary, input, bytes, spilled_bytes, paths });
+        return print_json(&build_json(built));
     }
+    let &Built { ref manifest, ref input, spilled_bytes, ref paths } = built;
+    let (summary, sizes) = (&manifest.summary, sizes(manifest));
+    let bytes = sizes.iter().map(|(_, bytes)| bytes).sum();
     print_input(input)?;
     let mut fields = summary_fields(summary);
     let after_paths = fields.iter().position(|(label, _)| *label == "Paths").map_or(0, |at| at + 1);
@@ -56,7 +67,8 @@ pub(super) fn print_build(built: &Built, elapsed: Duration, as_json: bool) -> io
     print_fields([("Time", format!("{elapsed:.1?}"))])
 }
 
-pub(super) fn print_dry_run(dry_run: &DryRun, args: &Args) -> io::Result<()> {
+/// The report of a dry run, for programs.
+pub fn dry_run_json(DryRun { input, rows, .. }: &DryRun) -> impl Serialize {
     #[derive(Serialize)]
     struct Report<'a> {
         #[serde(flatten)]
@@ -64,13 +76,18 @@ pub(super) fn print_dry_run(dry_run: &DryRun, args: &Args) -> io::Result<()> {
         as_of: Option<Day>,
         rows: &'a [SampleRow],
     }
+    Report { input, as_of: input.as_of, rows }
+}
+
+/// Prints the report of a dry run.
+pub fn print_dry_run(dry_run: &DryRun, build: &Build, as_json: bool) -> io::Result<()> {
     let DryRun { input, rows, properties } = dry_run;
     input.warnings.iter().for_each(warn);
-    if input.rows_skipped.unreadable > 0 && !args.skip_bad_rows {
+    if input.rows_skipped.unreadable > 0 && !build.skip_bad_rows {
         warn("the first unreadable row would stop the build; correct it, or pass --skip-bad-rows");
     }
-    if args.json {
-        return print_json(&Report { input, as_of: input.as_of, rows });
+    if as_json {
+        return print_json(&dry_run_json(dry_run));
     }
     let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
     let rows = rows.iter().cloned().map(|row| {

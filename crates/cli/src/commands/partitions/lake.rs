@@ -13,7 +13,7 @@ use tokio::{runtime::Handle, sync::OnceCell};
 const S3_READS_AT_ONCE: usize = 32;
 
 /// The spelling that an update can use from any folder.
-pub fn absolute(lake: &str) -> Result<String> {
+pub(super) fn absolute(lake: &str) -> Result<String> {
     if lake.contains("://") {
         return Ok(lake.to_owned());
     }

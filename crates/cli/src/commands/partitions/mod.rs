@@ -1,7 +1,7 @@
 //! `partitions`: the index from a key to the partitions that hold it.
 
-mod lake;
-pub mod proxy;
+pub mod lake;
+pub(crate) mod proxy;
 
 use std::{
     io::{self, IsTerminal, Write},
@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use axum::Router;
 use serde_json::json;
 use sparse_index_partitions::{
-    Definition, Error, PartitionIndex, Report, Sealing, Session, TableName, Update,
+    Definition, Error, Lake, PartitionIndex, Report, Sealing, Session, TableName, Update,
 };
 use sparse_index_proxy::{Indexes, LateFiles, UpstreamError};
 use sparse_index_store::{Clock, SystemClock};
@@ -32,7 +32,7 @@ const NO_CATALOG: &str = "the index's table has no catalog, so no query through 
                           CATALOG.SCHEMA.TABLE";
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub(crate) enum Command {
     /// Index one column of a Hive-partitioned Parquet lake
     Build(BuildArgs),
     /// Read new and changed partitions, and forget dropped ones
@@ -49,10 +49,11 @@ pub enum Command {
     Rewrite(RewriteArgs),
 }
 
+/// What `partitions build` takes.
 #[derive(clap::Args)]
 pub struct BuildArgs {
     /// The folder just above the partitions, local or s3://
-    lake: String,
+    pub lake: String,
     /// What queries call it: catalog.schema.table
     #[arg(long, value_name = "NAME")]
     table: TableName,
@@ -61,7 +62,7 @@ pub struct BuildArgs {
     key: String,
     /// The index to write
     #[arg(long, value_name = "FILE")]
-    out: PathBuf,
+    pub out: PathBuf,
     /// A partition is never pruned until it has gone this long without a change
     #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = durations::any)]
     seal_after: Duration,
@@ -74,7 +75,7 @@ pub struct BuildArgs {
 }
 
 #[derive(clap::Args)]
-pub struct FileArgs {
+pub(crate) struct FileArgs {
     /// A partition index
     file: PathBuf,
     /// Print JSON
@@ -83,7 +84,7 @@ pub struct FileArgs {
 }
 
 #[derive(clap::Args)]
-pub struct RewriteArgs {
+pub(crate) struct RewriteArgs {
     #[command(flatten)]
     index: FileArgs,
     /// The query, or - to read it from standard input
@@ -101,7 +102,7 @@ pub struct RewriteArgs {
 
 // Shared by all that rewrite queries.
 #[derive(clap::Args)]
-pub struct Trust {
+pub(crate) struct Trust {
     /// A sealed partition never changes, so prune without listing the lake for each query
     #[arg(long)]
     trust_sealed: bool,
@@ -127,7 +128,7 @@ impl Trust {
 
 // What `serve` takes besides an index.
 #[derive(clap::Args)]
-pub struct Served {
+pub(crate) struct Served {
     /// A partition index, for GET /v1/partitions and POST /v1/rewrite; may be repeated
     #[arg(long, value_name = "FILE")]
     partitions: Vec<PathBuf>,
@@ -143,15 +144,15 @@ impl Served {
     }
 }
 
-pub fn is_wrong_call(error: &anyhow::Error) -> bool {
+pub(crate) fn is_wrong_call(error: &anyhow::Error) -> bool {
     matches!(error.downcast_ref(), Some(Error::Invalid(_)))
         || matches!(error.downcast_ref(), Some(UpstreamError::Url))
 }
 
-pub async fn run(command: Command) -> Result<()> {
+pub(crate) async fn run(command: Command) -> Result<()> {
     let started = Instant::now();
     let (report, as_json) = match command {
-        Command::Build(args) => (block_in_place(|| build(&args))?, args.json),
+        Command::Build(args) => (block_in_place(|| build(&args, lake::open))?, args.json),
         Command::Update(args) => (update(&args.file, Duration::ZERO)?, args.json),
         Command::Lookup { index, value } => return lookup(&index, &value),
         Command::Rewrite(args) => return rewrite(args).await,
@@ -159,7 +160,8 @@ pub async fn run(command: Command) -> Result<()> {
     Ok(print_report(&report, started.elapsed(), as_json)?)
 }
 
-fn build(args: &BuildArgs) -> Result<Report> {
+/// Builds the index of the lake that `open` gives.
+pub fn build(args: &BuildArgs, open: impl FnOnce(&str) -> Result<Box<dyn Lake>>) -> Result<Report> {
     let definition = Definition {
         lake: lake::absolute(&args.lake)?,
         table: args.table.clone(),
@@ -174,7 +176,7 @@ fn build(args: &BuildArgs) -> Result<Report> {
     if !definition.table.has_catalog() {
         warn(NO_CATALOG);
     }
-    let (lake, now) = (lake::open(&definition.lake)?, SystemClock.now());
+    let (lake, now) = (open(&definition.lake)?, SystemClock.now());
     Ok(sparse_index_partitions::build(definition, &*lake, &args.out, sealing, now)?)
 }
 
@@ -187,7 +189,8 @@ fn update(file: &Path, slack: Duration) -> Result<Report> {
     })
 }
 
-fn print_report(report: &Report, took: Duration, as_json: bool) -> io::Result<()> {
+/// Prints what a build or an update found.
+pub fn print_report(report: &Report, took: Duration, as_json: bool) -> io::Result<()> {
     let warnings = report.warnings();
     warnings.iter().for_each(warn);
     let &Report { partitions, read, dropped, bytes, .. } = report;

@@ -1,6 +1,7 @@
 use std::mem;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Group, Kind};
 use crate::{EventId, Values};
@@ -9,7 +10,7 @@ use crate::{EventId, Values};
 const CUT: EventId = EventId::MAX;
 
 /// Sums users by path and by set. Neither their order nor that of [`PathTally::merge`]s matters.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct PathTally {
     length: usize,
     max_events: usize,

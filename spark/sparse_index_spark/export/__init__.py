@@ -1,1 +1,0 @@
-"""Reads a full export of a DynamoDB table to S3."""

@@ -1,1 +1,0 @@
-"""Reads the needed columns of files and tables."""

@@ -1,1 +1,0 @@
-"""Writes a generation, in the format of docs/internals/formats.md."""

@@ -19,6 +19,7 @@ BENCHMARKS = {
     "counts": ("bench.counts.run", "10m,100m"),
     "timelines": ("bench.timelines.run", "10m,100m"),
     "exports": ("bench.exports", "10m"),
+    "python": ("bench.python", "10m"),
     "spark": ("bench.spark.run", "10m,100m"),
     "live": ("bench.live.run", "100m"),
     "stream": ("bench.stream", "100m"),

@@ -1,7 +1,9 @@
 """What a benchmark is given."""
 
 import os
+import sys
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from bench import ROOT, BenchError, progress
@@ -33,6 +35,12 @@ class Setup:
         if missing := [name for name in names if not (folder / name).is_file()]:
             raise BenchError(f"{folder} has no {missing[0]}; leave out --binaries to compile it")
         return Product(folder / "sparse-index")
+
+    def install_package(self) -> None:
+        """The Python package, unless the binaries are given and it is there too."""
+        if not (self.binaries and find_spec("sparse_index")):
+            progress("Compiling the wheel")
+            process.run([sys.executable, "-m", "pip", "install", "--force-reinstall", ROOT])
 
 
 def rust_bench(package: str, name: str, *arguments: str | Path) -> str:

@@ -10,22 +10,18 @@ from typing import Any, Self
 @dataclass(frozen=True)
 class Task:
     seconds: float
-    rows_read: int
     reads_shuffle: bool
     shuffle_bytes: int
     spilled_bytes: int
-    writes_files: bool
 
     @classmethod
     def of(cls, metrics: dict[str, Any]) -> Self:
         shuffled = metrics["Shuffle Read Metrics"]["Total Records Read"]
         return cls(
             seconds=metrics["Executor Run Time"] / 1_000,
-            rows_read=metrics["Input Metrics"]["Records Read"] + shuffled,
             reads_shuffle=shuffled > 0,
             shuffle_bytes=metrics["Shuffle Write Metrics"]["Shuffle Bytes Written"],
             spilled_bytes=metrics["Disk Bytes Spilled"],
-            writes_files=metrics["Output Metrics"]["Records Written"] > 0,
         )
 
 
@@ -45,8 +41,6 @@ class Stage:
     @property
     def work(self) -> str:
         source = "shuffle" if any(task.reads_shuffle for task in self.tasks) else "files"
-        if any(task.writes_files for task in self.tasks):
-            return f"{source} to files"
         return f"{source} to {'shuffle' if self.shuffle_bytes else 'driver'}"
 
 
@@ -57,8 +51,7 @@ def stages(log: Path) -> list[Stage]:
         for event in map(json.loads, lines):
             if event["Event"] == "SparkListenerStageSubmitted":
                 step = event["Properties"].get("spark.job.description", "")
-                # Spark describes its own listing with every path in it.
-                steps[event["Stage Info"]["Stage ID"]] = step.partition(" ")[0].lower()
+                steps[event["Stage Info"]["Stage ID"]] = step
             elif event["Event"] == "SparkListenerTaskEnd" and "Task Metrics" in event:
                 tasks[event["Stage ID"]].append(Task.of(event["Task Metrics"]))
     return [Stage(steps[number], tasks[number]) for number in sorted(tasks)]

@@ -21,12 +21,11 @@ def markdown(runs: list[Run]) -> str:
         "tasks",
         "task time",
         "shuffled",
-        "skew of rows",
-        "of time",
+        "skew of time",
     ]
     return "\n\n".join(
         [
-            f"Spark {version('pyspark')}, with a heap of {HEAP}.",
+            f"Spark {version('pyspark')}, with heaps of {HEAP}.",
             table(totals, map(_total, runs)),
             table(stages, (row for run in runs for row in _stages(run))),
         ]
@@ -48,7 +47,7 @@ def _total(run: Run) -> list[str]:
 def _stages(run: Run) -> Iterator[list[str]]:
     least = MIN_STAGE_SHARE * sum(stage.seconds for stage in run.stages)
     for stage in run.stages:
-        if stage.seconds >= least or stage.work.endswith("to files"):
+        if stage.seconds >= least:
             yield [
                 run.workload,
                 stage.step,
@@ -56,7 +55,6 @@ def _stages(run: Run) -> Iterator[list[str]]:
                 str(len(stage.tasks)),
                 duration(stage.seconds),
                 size(stage.shuffle_bytes),
-                _skew([task.rows_read for task in stage.tasks]),
                 _skew([task.seconds for task in stage.tasks]),
             ]
 

@@ -1,4 +1,4 @@
-"""The Spark job in local mode, beside `build`. It needs Java 17."""
+"""The Spark job with executor processes on this machine, beside `build`. It needs Java 17."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,7 @@ from bench.spark import report, runs
 
 
 def run(setup: Setup) -> Iterator[str]:
+    setup.install_package()
     product, lakes, lopsided = setup.product(), setup.lakes(), setup.scratch / "lopsided"
     runs.write_lopsided(lakes[0].path, lopsided)
     workloads = {f"{lakes[0].size}, lopsided": lopsided} | {str(it.size): it.path for it in lakes}

@@ -1,7 +1,5 @@
-import { basename } from 'node:path';
 import { ArnFormat, Stack } from 'aws-cdk-lib';
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
-import { folderKeys } from './glue-source';
 import { type FunctionKind, functionName, parameterName } from './names';
 import { GENERATIONS_PREFIX, type Storage } from './storage';
 import { JOURNAL_PREFIX, REJECTED_PREFIX, type StreamStorage } from './stream-storage';
@@ -10,7 +8,6 @@ import { JOURNAL_PREFIX, REJECTED_PREFIX, type StreamStorage } from './stream-st
 type Target =
   | 'bucket'
   | 'generations'
-  | 'generationsFolder'
   | 'timelines'
   | 'indexTables'
   | 'control'
@@ -58,9 +55,7 @@ const CALLS: Calls = {
   },
   'glue-build': {
     bucket: ['s3:ListBucket'],
-    // Hadoop writes temporary files, and moves them into place.
-    generations: ['s3:GetObject', 's3:PutObject', 's3:DeleteObject', 's3:AbortMultipartUpload'],
-    generationsFolder: ['s3:GetObject', 's3:PutObject'],
+    generations: ['s3:GetObject', 's3:PutObject', 's3:DeleteObject'],
   },
 };
 
@@ -127,9 +122,6 @@ export class Access {
     this.arns = {
       bucket: [storage.bucket.bucketArn],
       generations: [storage.bucket.arnForObjects(`${GENERATIONS_PREFIX}*`)],
-      generationsFolder: folderKeys(basename(GENERATIONS_PREFIX)).map((key) =>
-        storage.bucket.arnForObjects(key),
-      ),
       timelines: ['timelines/blocks-*', 'patch/tenants.*'].map((files) =>
         storage.bucket.arnForObjects(`${GENERATIONS_PREFIX}*/${files}`),
       ),

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { Duration, IgnoreMode, Stack } from 'aws-cdk-lib';
+import { Aws, Duration, IgnoreMode, Stack } from 'aws-cdk-lib';
 import { Rule, type Schedule } from 'aws-cdk-lib/aws-events';
 import { CfnJob, CfnTrigger } from 'aws-cdk-lib/aws-glue';
 import { Grant, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
@@ -12,7 +12,8 @@ import { ancestorWith } from './ancestor';
 import type { GlueBuildOptions } from './glue-props';
 import { readsExport, sourceOf } from './glue-source';
 import { exempt } from './nag';
-import { type Mapping, withoutDetails } from './stream-mapping';
+import type { Mapping } from './stream-mapping';
+import { addWheel } from './wheel';
 
 const SCRIPT = 'spark/build.py';
 const PACKAGE = 'sparse_index_spark';
@@ -26,6 +27,7 @@ export interface GlueBuildProps {
   readonly logs: LogGroupProps;
   /** The stream's, by which an export is read. */
   readonly mapping?: Mapping;
+  readonly prebuiltFunctions?: string;
 }
 
 /** The Spark job on Glue, with its role, its logs and its schedule. */
@@ -46,6 +48,11 @@ export class GlueBuild extends Construct {
     exempt(this.role, 'IAM5', 'The wildcards are the files of the input and of each new build.');
 
     const { script, modules } = this.addCode();
+    const wheel = addWheel(this, props.prebuiltFunctions);
+    this.allow(
+      ['s3:GetObject'],
+      `arn:${Aws.PARTITION}:s3:::${wheel.bucketName}/${wheel.objectKey}`,
+    );
     const job = new CfnJob(this, 'Job', {
       name: `${indexName}-build`,
       description: 'Builds the index in full',
@@ -61,6 +68,7 @@ export class GlueBuild extends Construct {
       nonOverridableArguments: {
         ...source.glueArguments,
         '--extra-py-files': modules,
+        '--additional-python-modules': wheel.s3ObjectUrl,
         '--custom-logGroup-prefix': this.addLogs(logs),
       },
     });
@@ -135,9 +143,7 @@ function optionsOf({ build, bucket, mapping }: GlueBuildProps): string[] {
   return [
     ...['--out', bucket.s3UrlForObject()],
     ...(lag ? ['--complete-until-lag', `${lag.toMinutes()}m`] : []),
-    ...(mapping && readsExport(build)
-      ? ['--mapping', JSON.stringify(withoutDetails(mapping))]
-      : []),
+    ...(mapping && readsExport(build) ? ['--mapping', JSON.stringify(mapping)] : []),
     ...options,
   ];
 }

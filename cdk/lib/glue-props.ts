@@ -35,7 +35,7 @@ export interface GlueBuildOptions {
 
   /**
    * Further words of the job's command line, such as `['--timezone', 'Europe/Paris']`, or
-   * `['--count-up-to', '4', '--paths', '7,30']` for repeats and paths.
+   * `['--property', 'campaign']`.
    *
    * @default - none
    */

@@ -32,7 +32,7 @@ export function readsExport({ paths = [] }: GlueBuildOptions): boolean {
 }
 
 /** The keys at which Hadoop looks for, or marks, a folder. */
-export function folderKeys(folder: string): string[] {
+function folderKeys(folder: string): string[] {
   return [folder, `${folder}_$folder$`];
 }
 

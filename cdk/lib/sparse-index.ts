@@ -105,6 +105,7 @@ export class SparseIndex extends Construct {
         bucket: storage.bucket,
         access: this.access,
         mapping: stream?.storage.mapping,
+        prebuiltFunctions: props.prebuiltFunctions,
       });
 
     const metrics = metricsOf(indexName, functions, this.api.httpApi, glueBuild);

@@ -42,19 +42,6 @@ export function mappingOf(stream: StreamOptions, tableKeys?: string[]) {
   });
 }
 
-/** The part of a mapping that Spark takes, which builds no timelines. */
-export function withoutDetails({
-  tenant,
-  noTenant,
-  user,
-  event,
-  time,
-  timeFormat,
-  where,
-}: Mapping) {
-  return { tenant, noTenant, user, event, time, timeFormat, where };
-}
-
 /** Checks what every kind of source takes alike. */
 export function commonOptions(stream: StreamOptions) {
   const { noTenant, timeFormat, properties = {} } = stream;

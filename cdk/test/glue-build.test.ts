@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { test } from 'node:test';
 import { App, CfnParameter, Duration } from 'aws-cdk-lib';
@@ -7,7 +7,7 @@ import { Match, Template } from 'aws-cdk-lib/assertions';
 import { Schedule } from 'aws-cdk-lib/aws-events';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
-import { addIndex, appStack, emptyStack, synth } from './support/synth';
+import { addIndex, appStack, emptyStack, prebuilt, synth } from './support/synth';
 import { flatten, lines, permissionsOf, propertiesOf, resourcesOf } from './support/template';
 
 const JOB = 'AWS::Glue::Job';
@@ -84,9 +84,11 @@ test('the options for repeats, order and values reach the job', () => {
 });
 
 test("an export is read by the stream's mapping, and needs no lag", () => {
-  const template = synth({ stream: { user: 'who' }, glueBuild: { paths: exported } });
-  const mapping = '{"user":{"path":"who"},"where":[]}';
-  assert.deepEqual(jobCommandLine(template), [...exported, ...OUT, '--mapping', mapping]);
+  const template = synth({ stream: { user: 'who', value: 'price' }, glueBuild: { paths: exported } });
+  const [mapping, ...words] = jobCommandLine(template).reverse();
+  assert.deepEqual(words.reverse(), [...exported, ...OUT, '--mapping']);
+  const { user, value } = JSON.parse(mapping);
+  assert.deepEqual([user, value], [{ path: 'who' }, { path: 'price' }]);
 });
 
 test('the job gets the script, and the whole package at the root of a zip', () => {
@@ -107,9 +109,26 @@ test('the job gets the script, and the whole package at the root of a zip', () =
   );
 });
 
+test('without a wheel among the prebuilt functions, the error has the command', () => {
+  const prebuiltFunctions = prebuilt();
+  rmSync(
+    join(
+      prebuiltFunctions,
+      readdirSync(prebuiltFunctions).find((it) => it.endsWith('.whl'))!,
+    ),
+  );
+  assert.throws(
+    () => synth({ prebuiltFunctions, glueBuild: { paths } }),
+    /maturin build --release/,
+  );
+});
+
 test('the job may read its code and input, write generations and log, and nothing else', () => {
-  const code = [job.Command.ScriptLocation, job.NonOverridableArguments['--extra-py-files']];
-  const folder = ['generations', 'generations_$folder$'].map((key) => `<StorageBucket.Arn>/${key}`);
+  const shipped = ['--extra-py-files', '--additional-python-modules'];
+  const code = [
+    job.Command.ScriptLocation,
+    ...shipped.map((it) => job.NonOverridableArguments[it]),
+  ];
   const generations = '<StorageBucket.Arn>/generations/*';
   const logs = ['<GlueBuilderror.Arn>', '<GlueBuildoutput.Arn>'];
   const calls = {
@@ -117,12 +136,10 @@ test('the job may read its code and input, write generations and log, and nothin
     's3:GetObject': [
       ...code.map((url) => flatten(url).replace('s3://', s3(''))),
       ...['lake/events', 'lake/events/*', 'lake/events_$folder$'].map(s3),
-      ...folder,
       generations,
     ],
-    's3:PutObject': [...folder, generations],
+    's3:PutObject': [generations],
     's3:DeleteObject': [generations],
-    's3:AbortMultipartUpload': [generations],
     'logs:CreateLogGroup': logs,
     'logs:CreateLogStream': logs,
     'logs:PutLogEvents': logs,

@@ -24,7 +24,7 @@ def run(job: Broadcast[bytes], is_a_table: bool, batches: Batches) -> Batches:
 
 def scatter(job: Broadcast[bytes], is_a_table: bool, batches: Batches) -> Batches:
     for _, share in _shares(is_a_table, batches):
-        yield from map(_batch, _native.scatter(job.value, share))
+        yield from (_batch(pieces) for pieces in _native.scatter(job.value, share) if pieces)
 
 
 def gather(job: Broadcast[bytes], batches: Batches) -> Batches:

@@ -56,7 +56,9 @@ def _of_pandas(frame: Any) -> Frame:
             arrays = [_to_arrow(column.iloc[rows], own) for _, column, own in wanted]
             yield pa.table(arrays, names=[name for name, *_ in wanted])
 
-    fields = [(name, own or pa.large_string()) for (name, _), own in zip(columns, types, strict=True)]
+    fields = [
+        (name, own or pa.large_string()) for (name, _), own in zip(columns, types, strict=True)
+    ]
     return Frame("the frame", len(frame), pa.schema(fields), read)
 
 
@@ -88,6 +90,8 @@ def _to_arrow(column: Any, own_type: Any) -> Any:
 def _text(cell: object) -> str:
     if isinstance(cell, bytes):
         return cell.decode()
-    if isinstance(cell, dict | list) or getattr(cell, "ndim", 0):
-        return json.dumps(cell, default=lambda it: it.tolist() if hasattr(it, "tolist") else str(it))
+    if isinstance(cell, dict | list) or getattr(cell, "ndim", False):
+        return json.dumps(
+            cell, default=lambda it: it.tolist() if hasattr(it, "tolist") else str(it)
+        )
     return str(cell)

@@ -63,14 +63,19 @@ class Server:
             raise self._refusal(error) from None
         except (OSError, HTTPException, ValueError) as error:
             advice = "check the address, and that `sparse-index serve` runs there"
-            raise of_code("store_unavailable", f"{self._url} gave no answer ({error}); {advice}") from None
+            raise of_code(
+                "store_unavailable", f"{self._url} gave no answer ({error}); {advice}"
+            ) from None
 
     def _refusal(self, error: HTTPError) -> Exception:
         try:
             return of_code(**json.load(error)["error"])
         except (ValueError, KeyError, TypeError):
             code = "forbidden" if error.code in (401, 403) else "store_unavailable"
-            return of_code(code, f"{self._url} answered {error.code} {error.reason}; check the address and the token")
+            return of_code(
+                code,
+                f"{self._url} answered {error.code}; check the address and the token",
+            )
 
 
 def _checked(response: Any) -> str:

@@ -56,5 +56,10 @@ class Progress:
 
     def _draw(self, line: str) -> None:
         if line or self._drawn:
-            print(f"\r{line:{len(self._drawn)}}", end="" if line else "\r", file=sys.stderr, flush=True)
+            print(
+                f"\r{line:{len(self._drawn)}}",
+                end="" if line else "\r",
+                file=sys.stderr,
+                flush=True,
+            )
         self._drawn = line

@@ -41,12 +41,14 @@ class Answer:
         # Among many tenants, an event is worth a note only if none has it.
         unknown = [set(response["unknown_events"]) for response in self.responses]
         known = set[str]().union(*unknown) - set.intersection(*unknown or [set()])
-        return list({
-            event or note: note
-            for response, own in zip(self.responses, notes, strict=True)
-            for note, event in zip_longest(own, response["unknown_events"])
-            if note and event not in known
-        }.values())
+        return list(
+            {
+                event or note: note
+                for response, own in zip(self.responses, notes, strict=True)
+                for note, event in zip_longest(own, response["unknown_events"])
+                if note and event not in known
+            }.values()
+        )
 
     def __len__(self) -> int:
         return sum(len(response["table"]["rows"]) for response in self.responses)
@@ -66,9 +68,12 @@ class Answer:
         import pandas
 
         types = {"text": "string", "integer": "int64", "number": "float64", "date": "datetime64[s]"}
-        return pandas.DataFrame({
-            name: pandas.Series(self._values(name), dtype=types[kind]) for name, kind in self._types.items()
-        })
+        return pandas.DataFrame(
+            {
+                name: pandas.Series(self._values(name), dtype=types[kind])
+                for name, kind in self._types.items()
+            }
+        )
 
     def to_polars(self) -> "polars.DataFrame":
         """The rows as a Polars frame."""
@@ -86,11 +91,13 @@ class Answer:
         return _drawing.as_html(self._types, self, len(self), self.notes)
 
     def _arrow(self) -> Any:
-        return _native.to_arrow([(name, kind, self._values(name)) for name, kind in self._types.items()])
+        return _native.to_arrow(
+            [(name, kind, self._values(name)) for name, kind in self._types.items()]
+        )
 
     @cached_property
     def _types(self) -> dict[str, str]:
-        widest = max((it["table"]["columns"] for it in self.responses), key=len, default=[])
+        widest: list[Any] = max((it["table"]["columns"] for it in self.responses), key=len, default=[])
         return {column["name"]: column["type"] for column in widest}
 
     def _values(self, column: str) -> list[Any]:

@@ -114,11 +114,13 @@ class BuildOptions(TypedDict, total=False):
     """Refuses one whose users or tenants fell by more than this percentage. By default, 50."""
 
 
-def build(events: Events, out: Path, *, progress: bool | None = None, **options: Unpack[BuildOptions]) -> Index:
-    """Builds a generation of the index `out`, a folder or `stack://NAME`, and makes it the active one.
+def build(
+    events: Events, out: Path, *, progress: bool | None = None, **options: Unpack[BuildOptions]
+) -> Index:
+    """Builds a generation of `out`, a folder or `stack://NAME`, and makes it the active one.
 
-    `events` are paths as the command takes them, or a frame, which is read batch by batch. `progress`
-    shows by default in a terminal or a notebook. Ctrl-C leaves the index as it was.
+    `events` are paths as the command takes them, or a frame, which is read batch by batch.
+    `progress` shows by default in a terminal or a notebook. Ctrl-C leaves the index as it was.
     """
     report = _run(events, [f"--out={os.fspath(out)}"], options, progress)
     index = Index(out)
@@ -126,17 +128,29 @@ def build(events: Events, out: Path, *, progress: bool | None = None, **options:
     return index
 
 
-def dry_run(events: Events, out: Path | None = None, *, progress: bool | None = None, **options: Unpack[BuildOptions]) -> dict[str, Any]:
+def dry_run(
+    events: Events,
+    out: Path | None = None,
+    *,
+    progress: bool | None = None,
+    **options: Unpack[BuildOptions],
+) -> dict[str, Any]:
     """Gives the columns that `build` would choose, a few rows as read, and what it would skip."""
     words = ["--dry-run"] if out is None else ["--dry-run", f"--out={os.fspath(out)}"]
     return _run(events, words, options, progress)
 
 
-def _run(events: Events, words: list[str], options: Mapping[str, Any], progress: bool | None) -> dict[str, Any]:
+def _run(
+    events: Events, words: list[str], options: Mapping[str, Any], progress: bool | None
+) -> dict[str, Any]:
     words += [word for name, value in options.items() for word in _words(name, value)]
     paths = [events] if isinstance(events, str | os.PathLike) else events
     frame = None
-    if isinstance(paths, list | tuple) and paths and all(isinstance(it, str | os.PathLike) for it in paths):
+    if (
+        isinstance(paths, list | tuple)
+        and paths
+        and all(isinstance(it, str | os.PathLike) for it in paths)
+    ):
         words += ["--", *map(os.fspath, paths)]
     else:
         frame = frame_of(events)

@@ -24,7 +24,7 @@ def open(location: str | os.PathLike[str], *, token: str | None = None) -> "Inde
 
 
 class Index:
-    """An open index, which threads may share. `Filters` and `Series` list what its questions take."""
+    """An open index, which threads may share. `Filters` and `Series` list what questions take."""
 
     report: dict[str, Any] | None = None
     """If `build` gave this index: what `sparse-index build --json` would have printed."""
@@ -71,48 +71,88 @@ class Index:
         """Counts those users by their set of events."""
         return self._ask("sets", asked)
 
-    def frequency(self, of: Names | None = None, *, up_to: int | None = None, **asked: Unpack[Series]) -> Answer:
-        """Counts users by how often they did the events `of`, or any, from once `up_to` 10 times."""
+    def frequency(
+        self, of: Names | None = None, *, up_to: int | None = None, **asked: Unpack[Series]
+    ) -> Answer:
+        """Counts users by how often they did the events `of`, or any, `up_to` 10 times."""
         return self._ask("frequency", {**asked, "of": of, "up_to": up_to})
 
-    def retention(self, *, start: Names | None = None, return_: Names | None = None, first_time: bool = False, **asked: Unpack[Series]) -> Answer:
+    def retention(
+        self,
+        *,
+        start: Names | None = None,
+        return_: Names | None = None,
+        first_time: bool = False,
+        **asked: Unpack[Series],
+    ) -> Answer:
         """Counts the users of each period who came back in later ones. Give `every`.
 
         `start` puts a user in a period's cohort and `return_` counts as coming back; by default any
         event does. `first_time` keeps only users with no earlier start in the horizon.
         """
-        return self._ask("retention", {**asked, "start": start, "return_": return_, "first_time": first_time})
+        return self._ask(
+            "retention", {**asked, "start": start, "return_": return_, "first_time": first_time}
+        )
 
-    def funnel(self, steps: Sequence[Name | Mapping[str, Any]], *, within: Duration | None = None, timing: bool = False, ties: Literal["any", "none"] = "any", **asked: Unpack[Series]) -> Answer:
+    def funnel(
+        self,
+        steps: Sequence[Name | Mapping[str, Any]],
+        *,
+        within: Duration | None = None,
+        timing: bool = False,
+        ties: Literal["any", "none"] = "any",
+        **asked: Unpack[Series],
+    ) -> Answer:
         """Counts the users who did the `steps` in order, `within` a time of the first.
 
         A step is an event, or a mapping such as `{"event": "Purchase", "within": "1h"}`. `timing`
-        adds the median time to each. With `ties="none"`, each is strictly later than the one before.
+        adds the median time to each. With `ties="none"`, each is strictly later than the last.
         """
-        return self._ask("funnel", {**asked, "steps": steps, "within": within, "timing": timing, "ties": ties})
+        return self._ask(
+            "funnel", {**asked, "steps": steps, "within": within, "timing": timing, "ties": ties}
+        )
 
-    def attribution(self, conversion: Name, *, touch: Names, within: Duration | None = None, model: Literal["last", "first"] = "last", **asked: Unpack[Series]) -> Answer:
-        """Counts the `conversion` events that followed a `touch`, whose properties get the credit."""
-        return self._ask("attribution", {**asked, "conversion": conversion, "touch": touch, "within": within, "model": model})
+    def attribution(
+        self,
+        conversion: Name,
+        *,
+        touch: Names,
+        within: Duration | None = None,
+        model: Literal["last", "first"] = "last",
+        **asked: Unpack[Series],
+    ) -> Answer:
+        """Counts the `conversion` events that followed a `touch`, which gets the credit."""
+        return self._ask(
+            "attribution",
+            {**asked, "conversion": conversion, "touch": touch, "within": within, "model": model},
+        )
 
-    def next(self, prefix: Names = (), *, from_start: bool = False, **asked: Unpack[Series]) -> Answer:
-        """Counts users by what they did straight after `prefix`, which `from_start` must come first."""
+    def next(
+        self, prefix: Names = (), *, from_start: bool = False, **asked: Unpack[Series]
+    ) -> Answer:
+        """Counts users by what they did straight after `prefix`, anywhere or `from_start`."""
         return self._ask("next", {**asked, "prefix": prefix, "from_start": from_start})
 
     def match(self, pattern: str, **asked: Unpack[Series]) -> Answer:
         """Counts the users whose events follow a pattern, such as `"^Search{2,} .* Purchase"`."""
         return self._ask("match", {**asked, "pattern": pattern})
 
-    def values(self, of: Names | None = None, *, prefix: Names | None = None, **asked: Unpack[Series]) -> Answer:
-        """Sums the values of the events `of`, or of all, for users whose events began with `prefix`."""
+    def values(
+        self, of: Names | None = None, *, prefix: Names | None = None, **asked: Unpack[Series]
+    ) -> Answer:
+        """Sums the values of the events `of`, or all, for users whose path began with `prefix`."""
         return self._ask("values", {**asked, "of": of, "prefix": prefix})
 
-    def properties(self, name: str | None = None, *, limit: int | None = None, **asked: Unpack[Filters]) -> Answer:
+    def properties(
+        self, name: str | None = None, *, limit: int | None = None, **asked: Unpack[Filters]
+    ) -> Answer:
         """Lists the properties, or up to `limit` values of the one with this `name`."""
         return self._ask("properties", {**asked, "name": name, "limit": limit})
 
-    def users(self, *, after: Name | None = None, limit: int | None = None, **asked: Unpack[Filters]) -> Answer:
-        """Lists the ids of the users who pass the filters, in byte order: all, or `limit` `after` one."""
+    def users(
+        self, *, after: Name | None = None, limit: int | None = None, **asked: Unpack[Filters]
+    ) -> Answer:
+        """Lists the ids of those users in byte order: all of them, or up to `limit` `after` one."""
         if asked.pop("all_tenants", False):
             raise wrong("ids belong to one tenant; pass `tenant`")
         request = request_of({**asked, "op": "users", "table": True, "after": after})
@@ -121,7 +161,10 @@ class Index:
             left = IDS_PER_PAGE if limit is None else limit - len(pages) * IDS_PER_PAGE
             pages.append(self._reader.answer(to_json(request | {"limit": min(left, IDS_PER_PAGE)})))
             page = json.loads(pages[-1])
-            request |= {"generation": page["generation"], "after": page["results"][0].get("next_after")}
+            request |= {
+                "generation": page["generation"],
+                "after": page["results"][0].get("next_after"),
+            }
             if request["after"] is None:
                 break
         return _noted(pages, depth=3)
@@ -134,7 +177,9 @@ class Index:
         if "tenant" in request:
             raise wrong("give either `tenant` or `all_tenants`")
         with Progress() as progress:
-            responses = self._reader.answer_all(to_json(request), lambda done: progress.stage("tenants", done, 0))
+            responses = self._reader.answer_all(
+                to_json(request), lambda done: progress.stage("tenants", done, 0)
+            )
         return _noted(responses, depth=4)
 
 

@@ -7,7 +7,7 @@ import shlex
 
 import pytest
 
-from .harness import ROOT, cdk
+from .harness import ROOT, cdk, wheel
 from .harness.api import Api
 from .harness.cli import Cli
 from .harness.emulator import Emulator
@@ -43,6 +43,7 @@ def deploy(emulator, binaries, tmp_path_factory):
         binary = shlex.quote(str(binaries / kind))
         bootstrap.write_text(f"#!/bin/sh\nAWS_SDK_UA_APP_ID={kind} exec {binary}\n")
         bootstrap.chmod(0o755)
+    wheel.write(binaries, functions)
     cdk.bootstrap(emulator)
     app, events = "test/support/app-with-roles.ts", emulator.client("events")
 

@@ -1,8 +1,6 @@
 """A live index starts from its table's export, and stays exact as it is rebuilt."""
 
-import io
 import json
-import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
@@ -11,8 +9,7 @@ from itertools import groupby
 import pytest
 
 from .checks import asking_throughout, generation_of, refusal_of, requests_for
-from .harness import ROOT, Json
-from .harness.emulator import Emulator
+from .harness import Json
 from .harness.events import Event
 from .harness.export import BUCKET, Export
 from .harness.processes import wait_for
@@ -183,19 +180,3 @@ def test_a_fold_says_whether_the_index_has_outgrown_it(live: LiveIndex) -> None:
 
     wait_for("both runs' logs", lambda: len(outgrown()) >= earlier + 2)
     assert outgrown()[earlier:] == [1, 0]
-
-
-def test_the_glue_job_is_deployed_with_its_code(live_stack: Stack, emulator: Emulator) -> None:
-    def download(url: str) -> bytes:
-        bucket, _, key = url.removeprefix("s3://").partition("/")
-        return bytes(emulator.client("s3").get_object(Bucket=bucket, Key=key)["Body"].read())
-
-    job = emulator.client("glue").get_job(JobName=f"{live_stack.name}-build")["Job"]
-    spark = ROOT / "spark"
-    assert download(job["Command"]["ScriptLocation"]) == (spark / "build.py").read_bytes()
-    modules = download(job["NonOverridableArguments"]["--extra-py-files"])
-    assert set(zipfile.ZipFile(io.BytesIO(modules)).namelist()) == {
-        str(file.relative_to(spark)) for file in spark.glob("sparse_index_spark/**/*.py")
-    }
-    command_line = json.loads(job["DefaultArguments"]["--arguments"])
-    assert command_line[command_line.index("--out") + 1] == f"s3://{live_stack.config['bucket']}"

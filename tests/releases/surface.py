@@ -4,7 +4,7 @@ import json
 import shlex
 from pathlib import Path
 
-from ..aws.harness import Json, cdk
+from ..aws.harness import Json, cdk, wheel
 from ..aws.harness.emulator import Emulator
 from ..aws.harness.processes import run
 from ..aws.harness.stack import LIVE_FUNCTIONS
@@ -33,6 +33,7 @@ def functions(binaries: Path, emulator: Emulator) -> str:
         bootstrap = folder / kind / "bootstrap"
         bootstrap.write_text(f"#!/bin/sh\nexec {shlex.quote(str(binaries / kind))}\n")
         bootstrap.chmod(0o755)
+    (folder / wheel.NAME).touch()
     return str(folder)
 
 

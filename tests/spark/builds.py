@@ -1,27 +1,24 @@
 """Runs the Spark job and the binary, and compares what they make of the same input."""
 
-import io
 import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Sequence
-from contextlib import redirect_stderr, redirect_stdout
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stderr
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from sparse_index_spark.cli import main
-from tests.spark.generation import Generation
+import duckdb
+
+from sparse_index_spark import cli
+from tests.docs.commands import BINARY
 
 ROOT = Path(__file__).resolve().parents[2]
-BINARY = Path(os.environ.get("SPARSE_INDEX_BINARY", ROOT / "target" / "debug" / "sparse-index"))
-# The other fields must be equal.
-OWN_FIELDS = {"generation", "bytes", "spilled_bytes", "bad_rows", "rows", "extras"}
-
-# The job keeps no options, builds no timelines, and never stops for similar names.
-BINARYS_OWN_FIELDS = {"recipe", "timelines", "directories", "blocks"}
-AS_THE_JOB = "--keep-similar-names"
+# How users are cut into files and shards may differ, and so may these.
+OWN_FIELDS = {"generation", "bytes", "spilled_bytes", "timelines", "extras"}
 
 Word = str | Path
 
@@ -37,92 +34,60 @@ class Outcome:
         return json.loads(self.output)
 
 
-def job(*words: Word) -> Outcome:
-    """In the tests' own session."""
-    with redirect_stdout(io.StringIO()) as output, redirect_stderr(io.StringIO()) as errors:
-        status = main([str(word) for word in words])
-    return Outcome(status, output.getvalue(), errors.getvalue())
+def job(*words: Word, main: Callable[[Sequence[str]], int] = cli.build) -> Outcome:
+    """In the tests' own session. Rust writes the report, and knows nothing of `sys.stdout`."""
+    with tempfile.TemporaryFile("w+") as output, redirect_stderr(StringIO()) as errors:
+        usual = os.dup(1)
+        os.dup2(output.fileno(), 1)
+        try:
+            status = main([str(word) for word in words])
+        finally:
+            os.dup2(usual, 1)
+            os.close(usual)
+        output.seek(0)
+        return Outcome(status, output.read(), errors.getvalue())
 
 
-def binary(*words: Word) -> Outcome:
-    done = subprocess.run([BINARY, *words], capture_output=True, text=True)
+def binary(*words: Word, lines: str = "") -> Outcome:
+    done = subprocess.run([BINARY, *words], input=lines, capture_output=True, text=True)
     return Outcome(done.returncode, done.stdout, done.stderr)
 
 
-def new_index(beside: Path) -> Path:
-    return Path(tempfile.mkdtemp(prefix="index ", dir=beside.parent))
-
-
-def build_both(source: Path, *options: Word, for_binary: Sequence[Word] = ()) -> Generation:
-    """Gives Spark's generation, if it equals the binary's."""
-    return build_pair(source, *options, for_binary=for_binary)[0]
-
-
-def build_pair(
-    source: Path, *options: Word, for_binary: Sequence[Word] = ()
-) -> tuple[Generation, Generation]:
-    """Gives Spark's generation and the binary's, if they are equal."""
-    ours, theirs = new_index(source), new_index(source)
-    built = Generation(ours, job(source, "--out", ours, "--json", *options).json())
-    for_binary = [AS_THE_JOB, *_layers_of_the_job(options), *for_binary]
-    report = binary("build", source, "--out", theirs, "--json", *options, *for_binary).json()
-    expected = Generation(theirs, report)
-    assert_same(built, expected)
-    return built, expected
-
-
-def _layers_of_the_job(options: Sequence[Word]) -> list[str]:
-    """The binary builds no paths without timelines."""
-    return [] if "--paths" in options else ["--sets-only"]
-
-
-def assert_same(built: Generation, expected: Generation) -> None:
-    assert built.states() == expected.states()
-    assert built.index_rows() == expected.index_rows()
-    assert built.waiting() == expected.waiting()
-    assert built.index_rows("repeats") == expected.index_rows("repeats")
-    assert built.paths() == expected.paths()
-    assert built.manifest.keys() == expected.manifest.keys() - BINARYS_OWN_FIELDS
-    if extras := expected.manifest.get("extras"):
-        own = extras | {"built_by": built.report["generation"]}
-        assert built.manifest["extras"] == built.report["extras"] == own
-    assert_same_report(built.report, expected.report)
-
-
-def dry_run_both(source: Path, *options: Word) -> dict[str, Any]:
-    report = job(source, "--dry-run", "--json", *options).json()
-    expected = binary(
-        "build", source, "--dry-run", "--json", *options, *_layers_of_the_job(options)
-    ).json()
-    assert_same_report(report, expected)
+def build_both(source: Path, folder: Path, *options: Word, instead: Sequence[Word] = ()) -> Any:
+    """Gives the report or the error, once the job's is seen to be the binary's."""
+    ours, theirs = (Path(tempfile.mkdtemp(prefix="index ", dir=folder)) for _ in range(2))
+    built = job(*instead or [source], "--out", ours, "--json", *options)
+    expected = binary("build", source, "--out", theirs, "--json", *options)
+    if expected.status != 0:
+        assert (built.status, built.errors) == (expected.status, expected.errors)
+        assert not list(ours.glob("generations/*"))
+        return built.errors
+    report, expected = built.json(), expected.json()
+    for field in expected.keys() - OWN_FIELDS - ({"files"} if instead else set()):
+        assert report[field] == expected[field], field
+    assert binary("activate", ours).status == 0
+    assert contents(ours) == contents(theirs)
+    assert answers(ours, report) == answers(theirs, expected)
     return report
 
 
-def assert_same_report(report: dict[str, Any], expected: dict[str, Any]) -> None:
-    assert report.keys() == expected.keys() - BINARYS_OWN_FIELDS
-    for field in report.keys() - OWN_FIELDS:
-        assert report[field] == expected[field], field
-    assert len(report["bad_rows"]) == len(expected["bad_rows"])
+def contents(index: Path) -> dict[str, Any]:
+    [generation] = index.glob("generations/*")
+    found = {"waiting": [file.read_bytes() for file in generation.glob("waiting/*")]}
+    for kind in ["users", "sets", "repeats", "paths"]:
+        if files := sorted(map(str, generation.glob(f"{kind}/*"))):
+            found[kind] = duckdb.execute("FROM read_parquet(?)", [files]).fetchall()
+    return found
 
 
-def refusal(source: Path, *options: Word, status: int = 1) -> str:
-    """The error of a job that must fail, and leave nothing behind."""
-    index = new_index(source)
-    outcome = job(source, "--out", index, *options)
-    assert (outcome.status, outcome.output) == (status, ""), outcome.errors
-    assert outcome.errors.startswith("error: ")
-    assert "\tat " not in outcome.errors
-    assert not list(index.glob("generations/*"))
-    return outcome.errors
-
-
-def write(folder: Path, files: dict[str, str | bytes]) -> Path:
-    for name, content in files.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return folder
-
-
-def skipped(report: dict[str, Any]) -> dict[str, int]:
-    return {cause: rows for cause, rows in report["rows_skipped"].items() if rows}
+def answers(index: Path, report: dict[str, Any]) -> Any:
+    """Of the timelines, with what they say of themselves."""
+    if not (timelines := report.get("timelines")):
+        return None
+    by = [word for name in timelines["properties"][:1] for word in ("--by", name)]
+    questions = [["events", "--every", "month"], ["frequency", *by], ["next"]]
+    questions += [["values", *by]] * timelines["has_values"]
+    window = ["--all-tenants", "--days", str(report["horizon_days"] - 1 or 1)]
+    rows = [binary(op, index, *window, *words) for op, *words in questions]
+    assert all(it.status == 0 and it.output for it in rows), rows
+    return rows, timelines["totals"]["rows"], {**timelines, "built_by": None, "totals": None}

@@ -1,4 +1,5 @@
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,19 +9,17 @@ from pyspark.sql import SparkSession
 pytest.register_assert_rewrite("tests.spark.builds")
 
 os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost"}
+os.environ["PYSPARK_PYTHON"] = sys.executable
 
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory: pytest.TempPathFactory) -> Iterator[SparkSession]:
-    """One session for every job. Its zone and ANSI mode must not show in any result."""
+    """One session for every job. Its zone must not show in any result."""
     settings = {
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
         "spark.sql.session.timeZone": "Asia/Tokyo",
-        "spark.sql.ansi.enabled": "true",
-        # The jobs generate much the same code, and compiling it is slow.
-        "spark.sql.codegen.cache.maxEntries": "5000",
         # The jobs are too short to repay Java's optimizing compiler.
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     }

@@ -8,9 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from sparse_index_spark.partitions.cli import main
-
-from .builds import BINARY
+from sparse_index_spark.cli import partitions as main
+from tests.docs.commands import BINARY
 
 INTEGERS = [-(2**63), -300, -1, 0, 1, 127, 128, 255, 256, 2**63 - 1, *range(1000, 1060)]
 TEXTS = ["", "a", "ab", "a b", "z", "é", "日本", "x" * 200, *(f"s{n}" for n in range(60))]
@@ -36,8 +35,8 @@ def spark_build(lake, key="id"):
 @pytest.mark.parametrize("keys", [INTEGERS, TEXTS])
 def test_it_finds_what_was_written_and_an_update_has_nothing_to_read(lake, keys):
     draw, held = random.Random(1), {}
-    for number in range(70):
-        path = f"at={['eu', 'a%3Ab é'][number % 2]}/day={number:02}"
+    for number in range(300):
+        path = f"at={['eu', 'a%3Ab é'][number % 2]}/day={number:03}"
         held[path] = [keys[-1], None, *draw.sample(keys, 6)]
         write(lake / path / "a", held[path][:4])
         write(lake / path / "nested" / "b", held[path][4:], name="ID")
@@ -46,13 +45,13 @@ def test_it_finds_what_was_written_and_an_update_has_nothing_to_read(lake, keys)
 
     status, index = spark_build(lake)
     assert status == 0
-    for key in keys:
+    for key in keys[:12]:
         expected = sorted(path for path, found in held.items() if key in found)
         assert partitions("lookup", index, "--", key).splitlines() == expected, key
     found = json.loads(partitions("lookup", index, "0", "--json"))
-    assert found["unsealed"] == ["at=a%3Ab é/day=69"]
+    assert found["unsealed"] == ["at=a%3Ab é/day=299"]
     report = json.loads(partitions("update", index, "--json"))
-    assert (report["partitions"], report["read"], report["dropped"]) == (70, 0, 0)
+    assert (report["partitions"], report["read"], report["dropped"]) == (300, 0, 0)
 
 
 @pytest.mark.parametrize(

@@ -17,13 +17,14 @@ export function tempFolder(): string {
   return mkdtempSync(join(scratch, 'test-'));
 }
 
-/** A folder laid out as `cargo lambda build` leaves it. */
+/** A folder laid out as `cargo lambda build` and `maturin build` leave it. */
 export function prebuilt(bootstrap: string | Buffer = '#!/bin/sh\n'): string {
   const folder = tempFolder();
   for (const name of FUNCTION_KINDS) {
     mkdirSync(join(folder, name));
     writeFileSync(join(folder, name, 'bootstrap'), bootstrap, { mode: 0o755 });
   }
+  writeFileSync(join(folder, 'sparse_index-0.1.0-cp311-abi3-manylinux_2_17_x86_64.whl'), 'wheel');
   return folder;
 }
 

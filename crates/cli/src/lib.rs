@@ -2,6 +2,7 @@
 
 mod commands;
 mod durations;
+mod explorer;
 mod output;
 mod rows;
 mod server;
@@ -36,7 +37,7 @@ enum Command {
     Ask(Box<questions::Command>),
     /// Answer JSON requests, one a line
     Query(query::Args),
-    /// Serve the HTTP API
+    /// Serve the explorer and the HTTP API
     Serve(serve::Args),
     /// Show tenants, events and sets, with their size and sparsity
     Inspect(inspect::Args),

@@ -1,8 +1,8 @@
-//! What `serve` and `proxy` share: a port, limits on clients, and an orderly stop.
+//! What `serve` and `proxy` share: a port, who may call, limits on clients, and an orderly stop.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{fs, path::PathBuf, pin::pin, sync::Arc, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use axum::{BoxError, Router, body::Body, extract::Request, middleware, serve::Listener};
 use futures::StreamExt;
 use hyper::server::conn::http1;
@@ -11,7 +11,14 @@ use hyper_util::{
     server::graceful::GracefulShutdown,
     service::TowerToHyperService,
 };
-use tokio::{net::TcpListener, signal, sync::Semaphore, time::timeout};
+use sparse_index_core::query::QueryError;
+use sparse_index_service::http::Guard;
+use tokio::{
+    net::{TcpListener, lookup_host},
+    signal,
+    sync::Semaphore,
+    time::timeout,
+};
 use tokio_io_timeout::TimeoutWriter;
 use tower_http::timeout::DeadlineBody;
 
@@ -31,11 +38,47 @@ pub struct ClientLimits {
     client_timeout: Duration,
 }
 
+#[derive(clap::Args)]
+pub struct Access {
+    /// Callers need a bearer token of this file, whose lines are like
+    /// {"token": "...", "tenants": ["a"], "ingest": true}
+    #[arg(long, value_name = "FILE")]
+    tokens: Option<PathBuf>,
+    /// Something in front of it decides who gets through, so it needs no tokens beyond loopback
+    #[arg(long, conflicts_with = "tokens")]
+    guarded_elsewhere: bool,
+}
+
+impl Access {
+    /// The guard of a server at `address`, unless that would let anyone in.
+    pub async fn guard(&self, address: &str) -> Result<Guard> {
+        if let Some(file) = &self.tokens {
+            let text = fs::read_to_string(file).map_err(|error| error.to_string());
+            let tokens = text.and_then(|text| text.trim_start_matches('\u{feff}').parse());
+            return tokens
+                .map(Guard::Tokens)
+                .map_err(|cause| anyhow!("--tokens {}: {cause}", file.display()));
+        }
+        let mut addresses = lookup_host(address).await.with_context(|| cannot_listen(address))?;
+        match self.guarded_elsewhere {
+            true => Ok(Guard::Elsewhere),
+            false if addresses.all(|it| it.ip().to_canonical().is_loopback()) => Ok(Guard::Loopback),
+            false => Err(QueryError::Invalid(format!(
+                "on {address}, anyone who reaches this machine could call it; pass --tokens FILE, or \
+                 --guarded-elsewhere if something in front of it decides who gets through"
+            ))
+            .into()),
+        }
+    }
+}
+
+fn cannot_listen(address: &str) -> String {
+    format!("could not listen on {address}; pass another --listen")
+}
+
 /// Connections wait from now until [`run`].
 pub async fn bind(address: &str) -> Result<TcpListener> {
-    let listener = TcpListener::bind(address).await;
-    let listener = listener
-        .with_context(|| format!("could not listen on {address}; pass another --listen"))?;
+    let listener = TcpListener::bind(address).await.with_context(|| cannot_listen(address))?;
     note(format_args!("listening on http://{}", listener.local_addr()?));
     Ok(listener)
 }

@@ -13,7 +13,7 @@ use sparse_index_aws::{
     telemetry::{self, Metric},
 };
 use sparse_index_service::{
-    http::{Api, Scope},
+    http::{Api, Grant, Scope},
     query::{Reader, ReaderOptions},
 };
 use sparse_index_store::SystemClock;
@@ -44,7 +44,8 @@ async fn serve() -> Result<(), lambda_http::Error> {
     let api = Api {
         reader: reader.clone(),
         max_response_bytes: gateway::MAX_RESPONSE_BYTES,
-        scope: Box::new(move |request| scope(request, tenant_claim.as_deref())),
+        grant: Box::new(move |request| Grant::reading(scope(request, tenant_claim.as_deref()))),
+        location: None,
         allows_user_ids,
         ingest: None,
     };

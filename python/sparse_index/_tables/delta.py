@@ -27,14 +27,16 @@ class Delta(Table):
             self._features.add("columnMapping")
 
     def snapshot(self) -> tuple[str, str, int | None]:
-        return self._table.metadata().id, self._table.table_uri, self._table.version()
+        return str(self._table.metadata().id), self._table.table_uri, self._table.version()
 
     def files_at(self, snapshot: int) -> list[DataFile]:
         is_current = snapshot == self._table.version()
         table = self._table if is_current else DeltaTable(self._path, version=snapshot)
         fragments = {}
         if not self._features:
-            fragments = {it.path: it for it in table.to_pyarrow_dataset(schema=self.schema).get_fragments()}
+            fragments = {
+                it.path: it for it in table.to_pyarrow_dataset(schema=self.schema).get_fragments()
+            }
 
         def read(path: str, columns: list[str]) -> list[Any]:
             scanner = fragments[path].scanner(schema=self.schema, columns=columns)
@@ -57,7 +59,9 @@ class Delta(Table):
             features = " and ".join(sorted(self._features))
             raise UnreadableError(f"with {features}, its new rows cannot be read by themselves")
         versions = range(self._table.version(), snapshot or 0, -1)
-        commits = list(islice(self._table.history(len(versions)), len(versions))) if versions else []
+        commits = (
+            list(islice(self._table.history(len(versions)), len(versions))) if versions else []
+        )
         if len(commits) < len(versions) or (snapshot or 0) > self._table.version():
             raise UnreadableError(f"its log no longer reaches version {snapshot}")
         return {it["version"]: it.get("operation") == "OPTIMIZE" for it in reversed(commits)}

@@ -47,11 +47,13 @@ class Iceberg(Table):
         ]
 
     def history_after(self, snapshot: int | None) -> Mapping[int, bool]:
-        later = []
+        later: list[tuple[int, bool]] = []
         for it in ancestors_of(self._table.current_snapshot(), self._table.metadata):
             if it.snapshot_id == snapshot:
                 return dict(reversed(later))
-            later.append((it.snapshot_id, bool(it.summary and it.summary.operation == Operation.REPLACE)))
+            later.append(
+                (it.snapshot_id, bool(it.summary and it.summary.operation == Operation.REPLACE))
+            )
         raise UnreadableError(f"its snapshot {snapshot} has expired, or was rolled back")
 
     def _read(self, task: FileScanTask, columns: list[str]) -> Iterator[Any]:
@@ -63,7 +65,9 @@ class Iceberg(Table):
         field = self._table.schema().find_field(column)
         kind, spec = field.field_type, self._table.specs()[task.file.spec_id]
         for at, partition in enumerate(spec.fields):
-            is_its_own = partition.source_id == field.field_id and partition.transform == IdentityTransform()
+            is_its_own = (
+                partition.source_id == field.field_id and partition.transform == IdentityTransform()
+            )
             if is_its_own and isinstance(kind, StringType):
                 return task.file.partition[at]
         bound = (task.file.upper_bounds or {}).get(field.field_id)
@@ -79,7 +83,11 @@ def _current_version(path: str) -> str:
         return path
     folder = f"{path.rstrip('/')}/metadata/"
     is_local = "://" not in path
-    names = map(str, Path(folder).absolute().iterdir()) if is_local else (it[0] for it in _stores.listing(folder))
+    names = (
+        map(str, Path(folder).absolute().iterdir())
+        if is_local
+        else (it[0] for it in _stores.listing(folder))
+    )
     versions = sorted((int(found[1]), name) for name in names if (found := VERSION.search(name)))
     newest = [name for number, name in versions if number == versions[-1][0]]
     if len(newest) != 1:

@@ -5,7 +5,7 @@ use axum::Router;
 use sparse_index_core::{Day, error_chain, query::QueryError};
 use sparse_index_local::Folder;
 use sparse_index_service::{
-    http::{Api, Failure, Ingest, OpenApi, Scope},
+    http::{Api, Failure, Grant, Ingest, OpenApi},
     query::Reader,
 };
 use sparse_index_update::{
@@ -13,11 +13,12 @@ use sparse_index_update::{
     live::{DEFAULT_FOLD_AFTER, LiveIndex, LiveOptions},
 };
 
-use crate::{output::warn, rows::RowArgs, server};
+use crate::{explorer, output::warn, rows::RowArgs, server};
 
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
 
-#[derive(clap::Args)]
+#[derive(clap::Parser)]
 pub struct Args {
     /// A folder, or stack://NAME
     #[cfg_attr(feature = "partitions", arg(required_unless_present = "partitions"))]
@@ -26,9 +27,11 @@ pub struct Args {
     #[cfg(feature = "partitions")]
     #[command(flatten)]
     partitions: super::partitions::Served,
-    /// The server has no authorisation, so keep it on loopback or behind a proxy that has
-    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
+    /// Beyond loopback, it needs --tokens or --guarded-elsewhere
+    #[arg(long, value_name = "ADDRESS", default_value = DEFAULT_ADDRESS)]
     listen: String,
+    #[command(flatten)]
+    access: server::Access,
     #[command(flatten)]
     limits: server::ClientLimits,
     /// Answer `users`, the one request that shows users' ids
@@ -73,6 +76,7 @@ impl Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
+    let guard = args.access.guard(&args.listen).await?;
     let opened = match &args.index {
         Some(index) => Some(args.open(index).await?),
         None => None,
@@ -87,11 +91,11 @@ pub async fn run(args: Args) -> Result<()> {
             if let Err(error) = reader.view().await {
                 warn(error_chain(&error));
             }
-            let scope = Box::new(|_: &_| Scope::Everything);
             Api {
                 reader,
                 max_response_bytes: MAX_RESPONSE_BYTES,
-                scope,
+                grant: Box::new(Grant::of),
+                location: args.index.as_ref().map(Location::to_string),
                 allows_user_ids: args.allow_user_ids,
                 ingest,
             }
@@ -104,6 +108,7 @@ pub async fn run(args: Args) -> Result<()> {
         }),
     };
     #[cfg(feature = "partitions")]
-    let routes = routes.merge(args.partitions.routes());
-    server::run(listener, routes, &args.limits).await
+    let routes =
+        routes.merge(sparse_index_service::http::only_for_all_tenants(args.partitions.routes()));
+    server::run(listener, guard.before(routes).merge(explorer::routes()), &args.limits).await
 }

@@ -1,6 +1,7 @@
 //! The binary, run as users run it.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod access;
 mod answers;
 mod crashes;
 mod erasing;

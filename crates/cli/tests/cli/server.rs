@@ -56,7 +56,7 @@ fn an_oversized_body_is_refused_before_it_is_sent() {
     let server = Server::start(&workspace, "");
     for route in ["batch", "ingest"] {
         let mut connection = TcpStream::connect(&server.address).unwrap();
-        let head = "HTTP/1.1\r\nHost: test\r\nContent-Length: 16777217\r\n\r\n";
+        let head = "HTTP/1.1\r\nHost: localhost\r\nContent-Length: 16777217\r\n\r\n";
         write!(connection, "POST /v1/{route} {head}").unwrap();
         let mut status = [0; 12];
         connection.read_exact(&mut status).unwrap();
@@ -77,7 +77,7 @@ fn until_closed(server: &Server, request: &str) -> String {
 fn clients_that_stall_are_hung_up_on() {
     let workspace = Workspace::built();
     let server = Server::start(&workspace, "--client-timeout 200ms");
-    let head = "HTTP/1.1\r\nHost: test\r\n";
+    let head = "HTTP/1.1\r\nHost: localhost\r\n";
     assert_eq!(until_closed(&server, ""), "");
     assert!(!until_closed(&server, &format!("GET /v1/status {head}")).contains(" 200 "));
     assert!(until_closed(&server, &format!("GET /v1/status {head}\r\n")).contains(" 200 "));
@@ -93,7 +93,8 @@ fn bodies_that_are_arriving_share_a_limit_and_give_it_back() {
     // Each stalls a byte short of 16 MiB, so 16 of them leave 16 bytes.
     let stalled = [(); 16].map(|()| {
         let mut connection = TcpStream::connect(&server.address).unwrap();
-        let head = "POST /v1/ingest HTTP/1.1\r\nHost: test\r\nContent-Length: 16777216\r\n\r\n";
+        let head =
+            "POST /v1/ingest HTTP/1.1\r\nHost: localhost\r\nContent-Length: 16777216\r\n\r\n";
         connection.write_all(head.as_bytes()).unwrap();
         connection.write_all(&vec![b' '; (16 << 20) - 1]).unwrap();
         connection

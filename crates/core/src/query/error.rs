@@ -57,6 +57,12 @@ pub enum QueryError {
     /// The caller may not see this tenant.
     #[error("your credentials do not cover this tenant")]
     Forbidden,
+    /// The caller has shown no token that the server knows.
+    #[error("this server needs a token; send it as `Authorization: Bearer TOKEN`")]
+    Unauthorized,
+    /// The caller may not make this call.
+    #[error("{0}")]
+    Refused(&'static str),
     /// There is no such route.
     #[error("no such route; GET /v1/openapi.json lists them")]
     NotFound,
@@ -105,7 +111,10 @@ impl QueryError {
             QueryError::NotBuilt(_) => (400, "not_built"),
             QueryError::ResponseTooLarge => (400, "response_too_large"),
             QueryError::TooMuchWork | QueryError::TooMuchMemory(_) => (400, "too_much_work"),
-            QueryError::Forbidden | QueryError::UserIdsOff => (403, "forbidden"),
+            QueryError::Unauthorized => (401, "unauthorized"),
+            QueryError::Forbidden | QueryError::UserIdsOff | QueryError::Refused(_) => {
+                (403, "forbidden")
+            }
             QueryError::NotFound => (404, "not_found"),
             QueryError::MethodNotAllowed => (405, "method_not_allowed"),
             QueryError::NotReceived(_) => (408, "body_not_received"),

@@ -19,7 +19,7 @@ pub const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
 /// An id or an event name. The integer 7 and the text `7` are the same.
 #[derive(Clone, Debug, JsonSchema)]
 #[schemars(extend("type" = ["string", "integer"]))]
-pub(super) struct Name(pub String);
+pub struct Name(pub String);
 
 impl<'de> Deserialize<'de> for Name {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Name, D::Error> {

@@ -21,7 +21,7 @@ pub use budget::Budget;
 pub use error::{Damage, ErrorObject, QueryError};
 pub use fields::MICROS_PER_DAY;
 pub(crate) use fields::MICROS_PER_SECOND;
-pub use fields::{Properties, Step, Within};
+pub use fields::{Name, Properties, Step, Within};
 pub(crate) use figures::above;
 pub use figures::{
     Credited, EventUsers, Figures, Listed, SetUsers, StepUsers, SumBounds, TimesUsers, Users,

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use sparse_index_core::query::QueryError;
 
-use super::{Api, Failure, handlers::read_body, json};
+use super::{Api, Failure, Grant, Scope, handlers::read_body, json};
 
 /// Bytes in one body of events.
 pub(crate) const MAX_INGEST_BYTES: usize = 16 << 20;
@@ -22,7 +22,8 @@ pub(crate) const MAX_INGEST_BYTES: usize = 16 << 20;
 #[async_trait]
 pub trait Ingest: Send + Sync {
     /// Stores a body of JSON Lines. Once this has returned `Ok`, no crash can lose any of them.
-    async fn ingest(&self, lines: Bytes) -> Result<Ingested, QueryError>;
+    /// It stores none if any is of a tenant outside `scope`.
+    async fn ingest(&self, lines: Bytes, scope: &Scope) -> Result<Ingested, QueryError>;
 }
 
 /// What became of a body's lines, apart from the blank ones.
@@ -65,5 +66,10 @@ pub(super) async fn handle(
          write them to its source"
             .to_owned(),
     ))?;
-    Ok(json(StatusCode::OK, &ingest.ingest(lines).await?))
+    let Grant { scope, may_ingest: true } = (api.grant)(&parts) else {
+        return Err(
+            QueryError::Refused("this token may only read; give it `\"ingest\": true`").into()
+        );
+    };
+    Ok(json(StatusCode::OK, &ingest.ingest(lines, &scope).await?))
 }

@@ -1,5 +1,7 @@
 //! The `/v1` API as an axum router, for the local server and the query function alike.
 
+mod about;
+mod access;
 mod handlers;
 mod ingest;
 mod openapi;
@@ -7,6 +9,7 @@ mod query_string;
 
 use std::{error::Error as _, sync::Arc};
 
+pub use access::{Grant, Guard, Tokens, only_for_all_tenants};
 use axum::{
     Router,
     http::{StatusCode, header, request::Parts},
@@ -46,17 +49,29 @@ pub enum Scope {
     Tenants(Vec<String>),
 }
 
+impl Scope {
+    /// Fails for a tenant outside it.
+    pub fn admit(&self, tenant: &str) -> Result<(), QueryError> {
+        match self {
+            Scope::Tenants(own) if !own.iter().any(|it| it == tenant) => Err(QueryError::Forbidden),
+            _ => Ok(()),
+        }
+    }
+}
+
 /// What the API needs from where it runs.
 pub struct Api {
     /// The index.
     pub reader: Arc<Reader>,
     /// The largest body that can be sent. Entries of a batch that do not fit fail alone.
     pub max_response_bytes: usize,
-    /// Decides what the caller of a request may see.
-    pub scope: Box<dyn Fn(&Parts) -> Scope + Send + Sync>,
+    /// Decides what the caller of a request may do.
+    pub grant: Box<dyn Fn(&Parts) -> Grant + Send + Sync>,
+    /// What its operator calls the index, for the commands that the explorer writes.
+    pub location: Option<String>,
     /// Whether callers may ask for `users`, the one answer that shows an id.
     pub allows_user_ids: bool,
-    /// Takes events, from any caller, where the server has a journal of its own.
+    /// Takes events, where the server has a journal of its own.
     pub ingest: Option<Arc<dyn Ingest>>,
 }
 
@@ -68,8 +83,9 @@ fn routes(more: fn(&mut OpenApi)) -> impl Iterator<Item = (&'static str, MethodR
     operations.chain([
         ("/v1/batch", post(handlers::batch)),
         ("/v1/ingest", post(ingest::handle)),
-        ("/v1/tenants", get(handlers::tenants)),
-        ("/v1/status", get(handlers::status)),
+        ("/v1/tenants", get(about::tenants)),
+        ("/v1/status", get(about::status)),
+        ("/v1/access", get(about::access)),
         ("/v1/openapi.json", get(async move || json(StatusCode::OK, &OpenApi::document(more)))),
     ])
 }
@@ -81,13 +97,15 @@ pub fn paths() -> impl Iterator<Item = &'static str> {
 
 impl Api {
     fn admit(&self, scope: &Scope, request: &Request) -> Result<(), QueryError> {
-        match (scope, &request.question) {
-            (Scope::Tenants(own), _) if !own.iter().any(|tenant| tenant == request.tenant()) => {
-                Err(QueryError::Forbidden)
-            }
-            (_, Question::Users { .. }) if !self.allows_user_ids => Err(QueryError::UserIdsOff),
+        scope.admit(request.tenant())?;
+        match request.question {
+            Question::Users { .. } if !self.allows_user_ids => Err(QueryError::UserIdsOff),
             _ => Ok(()),
         }
+    }
+
+    fn scope(&self, request: &Parts) -> Scope {
+        (self.grant)(request).scope
     }
 
     /// Every route, with JSON errors for all else. `more` documents any that the caller will add.

@@ -10,7 +10,8 @@ use sparse_index_core::query::{ErrorObject, Op, Request, Response};
 
 use super::{
     Ingested, OPERATIONS,
-    handlers::{Entries, Listed, Paging},
+    about::{Access, Listed, Paging},
+    handlers::Entries,
     query_string,
 };
 use crate::Status;
@@ -42,6 +43,12 @@ impl OpenApi {
         // A caller who is confined to some tenants sees only these.
         schemas["Status"]["required"] = json!(["active"]);
         schemas["Active"]["required"] = json!(["generation", "as_of", "horizon_days", "timezone"]);
+        for layer in ["TimelineSummary", "Extras"] {
+            schemas[layer]["required"]
+                .as_array_mut()
+                .into_iter()
+                .for_each(|it| it.retain(|name| name != "totals"));
+        }
         json!({
             "openapi": "3.1.0",
             "info": {
@@ -51,7 +58,12 @@ impl OpenApi {
                 "license": {"name": "Apache-2.0", "identifier": "Apache-2.0"},
             },
             "paths": api.paths,
-            "components": {"schemas": schemas, "responses": {"Error": error}},
+            "security": [{}, {"token": []}],
+            "components": {
+                "schemas": schemas,
+                "responses": {"Error": error},
+                "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            },
         })
     }
 
@@ -97,6 +109,7 @@ impl OpenApi {
         });
         self.get::<Paging, Listed<'_>>("/v1/tenants", "List tenants, in order");
         self.get::<(), Status>("/v1/status", "Show the active generation, loads and refusals");
+        self.get::<(), Access<'_>>("/v1/access", "Show what the caller may do");
         self.get::<(), Map<String, Value>>("/v1/openapi.json", "This document");
     }
 

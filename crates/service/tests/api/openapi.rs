@@ -106,7 +106,7 @@ struct RejectsItsLine;
 
 #[async_trait::async_trait]
 impl Ingest for RejectsItsLine {
-    async fn ingest(&self, line: Bytes) -> Result<Ingested, QueryError> {
+    async fn ingest(&self, line: Bytes, _: &Scope) -> Result<Ingested, QueryError> {
         let rejection = Rejection { line: 1, reason: format!("{line:?} is no event") };
         Ok(Ingested { accepted: 0, rejected: 1, rejections: vec![rejection], erased: 1 })
     }

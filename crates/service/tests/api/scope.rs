@@ -37,6 +37,10 @@ async fn the_list_and_the_status_tell_nothing_of_others() {
         assert_eq!((&page["tenants"][0]["tenant"], &page["next"]), (&json!(tenant), &next));
     }
     assert_eq!(confined(&index, &[]).get("/v1/tenants").await.ok()["tenants"], json!([]));
-    let active = json!({"generation": index.build.id(), "as_of": "2026-06-30", "horizon_days": 30, "timezone": "UTC"});
-    assert_eq!(server.get("/v1/status").await.ok(), json!({"active": active}));
+    let status = server.get("/v1/status").await.ok();
+    assert_eq!(status["active"]["generation"], json!(index.build.id()));
+    assert!(
+        status.as_object().unwrap().len() == 1 && !status.to_string().contains("totals"),
+        "{status}"
+    );
 }

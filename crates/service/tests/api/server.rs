@@ -7,7 +7,7 @@ use http_body_util::BodyExt;
 use jiff::SignedDuration;
 use serde_json::Value;
 use sparse_index_service::{
-    http::{Api, Ingest, Scope},
+    http::{Api, Grant, Ingest, Scope},
     query::{Reader, ReaderOptions},
 };
 use sparse_index_store::Store;
@@ -79,12 +79,13 @@ impl Server {
             options,
         )
         .with_deltas(store.live.clone().map(|live| live.deltas));
-        let scope = Box::new(move |_: &_| scope.clone());
+        let grant = Box::new(move |_: &_| Grant { scope: scope.clone(), may_ingest: true });
         Server(
             Api {
                 reader: Arc::new(reader),
                 max_response_bytes,
-                scope,
+                grant,
+                location: None,
                 allows_user_ids: ingest.is_some(),
                 ingest,
             }

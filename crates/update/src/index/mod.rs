@@ -10,7 +10,7 @@ mod plan;
 pub(crate) mod remembered;
 mod status;
 
-use std::{path::PathBuf, str::FromStr, sync::Arc, time::Duration};
+use std::{fmt, path::PathBuf, str::FromStr, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 pub use build::{Build, Observer, Step};
@@ -52,6 +52,15 @@ impl FromStr for Location {
             None if !text.is_empty() => Ok(Location::Folder(text.into())),
             Some(("stack", name)) if !name.is_empty() => Ok(Location::Stack(name.to_owned())),
             _ => Err("an index is a folder, or stack://NAME for a deployed stack"),
+        }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Location::Folder(path) => path.display().fmt(f),
+            Location::Stack(name) => write!(f, "stack://{name}"),
         }
     }
 }

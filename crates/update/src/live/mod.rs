@@ -18,7 +18,7 @@ use sparse_index_core::{Day, StoreError, query::QueryError};
 use sparse_index_ingest::Settings;
 use sparse_index_local::Folder;
 use sparse_index_service::{
-    http::{Ingest, Ingested},
+    http::{Ingest, Ingested, Scope},
     query::Reader,
 };
 use sparse_index_store::{self as store, Store};
@@ -70,10 +70,11 @@ impl LiveIndex {
 
 #[async_trait]
 impl Ingest for LiveIndex {
-    async fn ingest(&self, lines: Bytes) -> Result<Ingested, QueryError> {
+    async fn ingest(&self, lines: Bytes, scope: &Scope) -> Result<Ingested, QueryError> {
         let rules = self.rules.current(&self.reader).await?;
         let read = self.writer.runtime.spawn_blocking(move || Body::read(&lines, &rules)).await;
         let body = read.map_err(|error| StoreError::new("read the events", error))??;
+        body.events.iter().try_for_each(|event| scope.admit(&event.tenant))?;
         Ok(self.writer.store(body).await?)
     }
 }

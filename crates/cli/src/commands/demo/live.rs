@@ -10,7 +10,7 @@ use sparse_index_core::{
 };
 use sparse_index_ingest::Settings;
 use sparse_index_local::Folder;
-use sparse_index_service::http::Ingest;
+use sparse_index_service::http::{Ingest, Scope};
 use sparse_index_update::{
     index::Index,
     live::{LiveIndex, LiveOptions},
@@ -44,7 +44,7 @@ pub(super) async fn print_moving_count(index: &Index, scratch: &Path, today: Day
             format!("{event}\n")
         });
         let (lines, started) = (String::from_iter(lines), Instant::now());
-        live.ingest(lines.into()).await?;
+        live.ingest(lines.into(), &Scope::Everything).await?;
         for result in live.reader.fetch(&[&request]).await?.answer(&request)?.results {
             if let Figures::Count(Users { users, .. }) = result.figures {
                 rows.push([step.to_owned(), number(users), format!("{:.1?}", started.elapsed())]);

@@ -5,6 +5,7 @@ mod paths;
 use std::{fs::File, hint::black_box, io::BufWriter, path::Path, time::Instant};
 
 use anyhow::{Context, Result};
+use clap::Parser;
 use jiff::tz::TimeZone;
 use sparse_index_build::{Built, Options};
 use sparse_index_core::{
@@ -16,6 +17,7 @@ use sparse_index_service::query::Reader;
 use sparse_index_store::{Clock, SystemClock};
 use sparse_index_update::index::{Checks, Index, Location};
 
+use super::serve;
 use crate::{
     commands::{asking::show, build::progress},
     output::{number, print, print_table, sparsity},
@@ -59,11 +61,17 @@ const TIMED_REPEATS: u32 = 1_000;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// [default: all of them, or with --out the first]
+    /// [default: all of them, or with --out or --serve the first]
     scenario: Option<Scenario>,
     /// Keep the index in this folder, or load it into stack://NAME [default: a temporary folder]
     #[arg(long, value_name = "INDEX")]
     out: Option<Location>,
+    /// Then serve the index, to explore it in a browser
+    #[arg(long)]
+    serve: bool,
+    /// Where to serve it
+    #[arg(long, value_name = "ADDRESS", default_value = serve::DEFAULT_ADDRESS, requires = "serve")]
+    listen: String,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -76,13 +84,13 @@ enum Scenario {
     Searches,
 }
 
-pub async fn run(Args { scenario, out }: Args) -> Result<()> {
+pub async fn run(Args { scenario, out, serve, listen }: Args) -> Result<()> {
     let today = TimeZone::UTC.to_datetime(SystemClock.now()).date().into();
-    let scenarios = match scenario.or(out.is_some().then_some(Scenario::Ads)) {
+    let scenarios = match scenario.or((out.is_some() || serve).then_some(Scenario::Ads)) {
         Some(only) => vec![only],
         None => vec![Scenario::Ads, Scenario::Agents, Scenario::Searches],
     };
-    let mut next = "demo --out demo-index".to_owned();
+    let mut next = "demo --serve".to_owned();
     for scenario in scenarios {
         let scratch =
             tempfile::tempdir().context("could not make a temporary folder; set TMPDIR")?;
@@ -97,6 +105,12 @@ pub async fn run(Args { scenario, out }: Args) -> Result<()> {
         match &paths {
             Some(paths) => paths.run(&index, scratch.path(), today).await?,
             None => run_ads(&index, scratch.path(), today).await?,
+        }
+        if serve {
+            print("\nOpen the address below in a browser. Ctrl-C stops the server.")?;
+            let (listen, index) = (format!("--listen={listen}"), location.to_string());
+            let words = ["serve", "--allow-user-ids", &listen, "--", &index];
+            return serve::run(serve::Args::try_parse_from(words)?).await;
         }
         let counting = ("count", "--tenant shoes --days 30 --any Purchase --by campaign");
         let (command, options) = paths.map_or(counting, |paths| paths.try_next);

@@ -8,7 +8,10 @@ export function launch() {
     .flatMap((folder) => ['chromium', 'chromium-browser'].map((name) => join(folder, name)))
     .find(existsSync);
   if (!executablePath) throw new Error('install Chromium, and put `chromium` on the PATH');
-  return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+  return chromium.launch({
+    executablePath,
+    args: ['--disable-gpu', '--disable-quic', '--disable-lcd-text'],
+  });
 }
 
 /** Waits until every panel shows the answer to what is chosen now. */

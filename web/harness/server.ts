@@ -1,6 +1,6 @@
 // The real binary, for the tests and the tools.
 
-import { execFile, spawn } from 'node:child_process';
+import { type ChildProcess, execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -18,12 +18,15 @@ export const BINARY = resolve(
 
 export const run = (...args: string[]) => promisify(execFile)(BINARY, args);
 
-/** A folder that lasts as long as this process. */
-export function scratch(): string {
-  const folder = mkdtempSync(join(tmpdir(), 'explorer-'));
-  process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
+const temporary = mkdtempSync(join(tmpdir(), 'explorer-'));
+const servers: ChildProcess[] = [];
+process.on('exit', () => {
+  servers.forEach((server) => server.kill('SIGKILL'));
+  rmSync(temporary, { recursive: true, force: true });
+});
+
+/** An empty folder that lasts as long as this process. */
+export const scratch = () => mkdtempSync(join(temporary, 'folder-'));
 
 export type Server = Awaited<ReturnType<typeof serve>>;
 
@@ -31,7 +34,7 @@ export async function serve(index: string, options: string[] = [], address = '12
   const child = spawn(BINARY, ['serve', index, '--listen', address, ...options], {
     stdio: ['ignore', 'pipe', 'pipe'],
   });
-  process.on('exit', () => child.kill());
+  servers.push(child);
   const closed = once(child, 'close');
   const url = await new Promise<string>((listening, failed) => {
     const said: string[] = [];

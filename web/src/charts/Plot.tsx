@@ -1,8 +1,8 @@
 import { AxisLeft } from '@visx/axis';
 import { GridRows } from '@visx/grid';
-import { useParentSize } from '@visx/responsive';
+
 import { scaleLinear } from '@visx/scale';
-import type { ComponentProps, ReactNode } from 'react';
+import { type ComponentProps, type ReactNode, useCallback, useState } from 'react';
 
 export const HEIGHT = 250;
 export const MARGIN = { top: 12, right: 24, bottom: 44, left: 60 };
@@ -16,9 +16,17 @@ export const AXIS = {
   labelProps: { textAnchor: 'middle' },
 } as const;
 
+/** Measures before the first paint, so that no chart jumps. */
 export function useWidth() {
-  const { parentRef, width } = useParentSize({ debounceTime: 0 });
-  return [parentRef, Math.max(width, 200)] as const;
+  const [width, setWidth] = useState(0);
+  const ref = useCallback((element: HTMLDivElement) => {
+    const measure = () => setWidth(element.clientWidth);
+    const observer = new ResizeObserver(measure);
+    observer.observe(element);
+    measure();
+    return () => observer.disconnect();
+  }, []);
+  return [ref, Math.max(width, 200)] as const;
 }
 
 export const verticalScale = (values: number[]) =>

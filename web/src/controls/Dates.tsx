@@ -35,7 +35,7 @@ export function Dates() {
   return (
     <div className="toolbar">
       <Segments
-        label="The last days"
+        label="Recent days"
         value={days?.toString()}
         options={lengths.map((it) => [String(it), it === 1 ? '1 day' : `${it} days`])}
         onChange={(it) => set({ days: Number(it), from: undefined, through: undefined })}

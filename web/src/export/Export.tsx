@@ -1,4 +1,4 @@
-import { useRef, useState } from 'react';
+import { useEffect, useRef, useState } from 'react';
 import { token } from '../api/client';
 import { Menu } from '../controls/Menu';
 import type { Answer } from '../shell/Panel';
@@ -10,7 +10,10 @@ import { csvOf, download } from './csv';
 export function Export({ title, answers }: { title: string; answers: Answer[] }) {
   const { tenant, access } = useScope();
   const dialog = useRef<HTMLDialogElement>(null);
-  const [shown, setShown] = useState({ code: '', isCopied: false });
+  const [shown, setShown] = useState<{ code: string; isCopied: boolean }>();
+  useEffect(() => {
+    if (shown) dialog.current?.showModal();
+  }, [shown]);
   const all = answers.flatMap((answer) => (answer.before ? [answer.before, answer] : [answer]));
 
   function save() {
@@ -34,7 +37,6 @@ export function Export({ title, answers }: { title: string; answers: Answer[] })
       // Over plain HTTP, browsers have a clipboard only on loopback.
       setShown({ code, isCopied: false });
     }
-    dialog.current?.showModal();
   }
 
   return (
@@ -48,8 +50,8 @@ export function Export({ title, answers }: { title: string; answers: Answer[] })
         ))}
       </Menu>
       <dialog ref={dialog} aria-label={`Code for ${title}`}>
-        <h2>{shown.isCopied ? 'Copied to the clipboard' : 'Select this, and copy it'}</h2>
-        <pre tabIndex={0}>{shown.code}</pre>
+        <h2>{shown?.isCopied ? 'Copied to the clipboard' : 'Select this, and copy it'}</h2>
+        <pre tabIndex={0}>{shown?.code}</pre>
         <button onClick={() => dialog.current?.close()}>Close</button>
       </dialog>
     </>

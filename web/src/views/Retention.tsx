@@ -10,7 +10,7 @@ import { Check, Field } from '../controls/fields';
 import { cameBack, type Cohorts, wholePeriods } from '../figures/cohorts';
 import { total, usersOf } from '../figures/range';
 import { groupIn, largestGroups, type Measure, type Row } from '../figures/rows';
-import { capital, eventsText, percent, valueText } from '../figures/text';
+import { capital, eventsText, percent, propertiesText, valueText } from '../figures/text';
 import { Layout } from '../shell/Layout';
 import { type Answer, type Answers, Empty, Panel } from '../shell/Panel';
 import { allOf, EVERYONE, whereOf } from '../state/audience';
@@ -102,7 +102,13 @@ export function Retention() {
     by: by || undefined,
   } as const;
   const all = { label: `All who did ${eventsText(start)}`, request };
-  const some = { label: 'Those from the funnel', request: { ...request, where: whereOf(who) } };
+  const where = cohort?.terms
+    .map((it) => 'event' in it && propertiesText(it.properties))
+    .find(Boolean);
+  const some = {
+    label: where ? `Where ${where}` : 'With the conditions',
+    request: { ...request, where: whereOf(who) },
+  };
   const began = `${eventsText(start)}${first_time ? ' for the first time' : ''}`;
   const about = [
     `Of the users who did ${began} in one ${every}, the share who did ${eventsText(back)} in a later one.`,

@@ -1,0 +1,80 @@
+// Times the page on an index's largest tenant: npm run bench -- INDEX [CLICKS_PER_VIEW]
+
+import { resolve } from 'node:path';
+import { launch } from '../harness/browser';
+import { seeded } from '../harness/random';
+import { serve } from '../harness/server';
+
+declare global {
+  /** When the last click, or the page's load, was drawn in full: milliseconds after it. */
+  var drawn: Promise<number>;
+}
+
+const TIMER = `
+  const untilDrawn = (start) => new Promise(function look(done) {
+    requestAnimationFrame(() => {
+      if (!document.querySelector('body:has([aria-busy]):not(:has([aria-busy=true]))')) return look(done);
+      // A message comes after this frame is painted.
+      const { port1, port2 } = new MessageChannel();
+      port1.onmessage = () => done(performance.now() - start);
+      port2.postMessage(null);
+    });
+  });
+  globalThis.drawn = untilDrawn(0);
+  addEventListener('click', ({ timeStamp }) => (globalThis.drawn = untilDrawn(timeStamp)), true);
+`;
+
+/** Dates, comparison, breakdowns, periods, models and the like: whatever one click changes. */
+const CHOICES =
+  '.segments [aria-pressed=false], .check input, [aria-label="Next steps"] tbody tr:first-child a';
+
+const [index, clicksPerView = '30'] = process.argv.slice(2);
+if (!index) throw new Error('name an index: npm run bench -- INDEX');
+const location = index.includes('://') ? index : resolve(process.env.INIT_CWD ?? '.', index);
+const [server, browser] = await Promise.all([serve(location), launch()]);
+const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+const drawn = () => page.evaluate(() => globalThis.drawn);
+await page.addInitScript(TIMER);
+await page.goto(server.url);
+console.log(`first view, with the server and the browser cold: ${(await drawn()).toFixed(0)} ms`);
+console.log(`tenant: ${await page.getByRole('combobox', { name: 'Tenant' }).inputValue()}`);
+
+let requests = 0;
+page.on('request', (request) => (requests += Number(request.url().endsWith('/batch'))));
+const { oneOf } = seeded(20_260_630);
+const clicks: { view: string; ms: number; asked: boolean; search: string }[] = [];
+const views = await page.locator('nav a').allInnerTexts();
+for (const view of views) {
+  // Each view begins with its own defaults.
+  await page.goto(`${server.url}?view=${view === 'Overview' ? 'values' : 'overview'}`);
+  await drawn();
+  let target = page.locator('nav').getByText(view);
+  for (let done = 0; done < Number(clicksPerView); done++) {
+    const before = requests;
+    await target.click();
+    const ms = await drawn();
+    const search = decodeURIComponent(new URL(page.url()).search);
+    if (await page.getByRole('alert').count()) throw new Error(`no answer to ${search}`);
+    clicks.push({ view, ms, asked: requests > before, search });
+    target = oneOf(await page.locator(CHOICES).all());
+  }
+}
+await Promise.all([browser.close(), server.stop()]);
+
+function summary(some: typeof clicks) {
+  const times = some.map(({ ms }) => Math.round(ms)).sort((a, b) => a - b);
+  const at = (share: number) => times[Math.ceil(share * times.length) - 1];
+  return { clicks: times.length, 'p50 ms': at(0.5), 'p95 ms': at(0.95), 'max ms': at(1) };
+}
+
+console.table({
+  ...Object.fromEntries(
+    views.map((view) => [view, summary(clicks.filter((it) => it.view === view))]),
+  ),
+  'all clicks': summary(clicks),
+  'not in the page’s cache': summary(clicks.filter(({ asked }) => asked)),
+});
+console.log('slowest:');
+for (const { ms, search } of clicks.sort((a, b) => b.ms - a.ms).slice(0, 8)) {
+  console.log(`${ms.toFixed(0).padStart(6)} ms  ${search}`);
+}

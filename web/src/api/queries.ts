@@ -8,9 +8,11 @@ const mayPass = (error: unknown) => hasCode(error, 'unreachable', 'store_unavail
 
 export const queries = new QueryClient({
   defaultOptions: {
+    // A server on loopback answers when the browser is offline.
+    mutations: { networkMode: 'always' },
     queries: {
-      // A server on loopback answers when the browser is offline.
       networkMode: 'always',
+      structuralSharing: false,
       retry: false,
       staleTime: Infinity,
       refetchInterval: ({ state }) => mayPass(state.error) && POLL_MS,
@@ -23,6 +25,8 @@ export const useStatus = () =>
     queryKey: ['status'],
     queryFn: ({ signal }) => call<Status>('status', signal),
     staleTime: 0,
+    // A status that has not changed redraws nothing.
+    structuralSharing: true,
     refetchOnWindowFocus: ({ state }) => !hasCode(state.error, 'unauthorized'),
     refetchInterval: ({ state }) => !hasCode(state.error, 'unauthorized') && POLL_MS,
   });

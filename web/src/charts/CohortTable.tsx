@@ -5,13 +5,16 @@ import { share, usersOf } from '../figures/range';
 import { count, percent } from '../figures/text';
 import { Scrolling } from './Table';
 
+const MOST_ROWS = 31;
 const MOST_COLUMNS = 15;
 /** Text stays legible up to this share of the accent. */
 const DEEPEST = 50;
 
 /** `period` names one, such as "Week", and `whole` of them are over. */
 export function CohortTable(props: { results: Result[]; period: string; whole: number }) {
-  const { results, period, whole } = props;
+  const { period } = props;
+  const results = props.results.slice(-MOST_ROWS);
+  const whole = props.whole - (props.results.length - results.length);
   const columns = [...results.keys()].slice(0, MOST_COLUMNS);
   const shareOf = (cohort: Result, later: number) =>
     share(returnedOf(cohort, later), usersOf(cohort));
@@ -62,7 +65,7 @@ export function CohortTable(props: { results: Result[]; period: string; whole: n
       <p className="hint">
         {whole < results.length &&
           `* This ${period.toLowerCase()} is not over, and the averages leave it out. `}
-        {results.length > MOST_COLUMNS && 'The CSV has the later columns.'}
+        {results.length > MOST_COLUMNS && 'The CSV has every cohort and column.'}
       </p>
     </div>
   );

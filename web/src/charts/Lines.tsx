@@ -22,8 +22,8 @@ export interface Line {
 interface Props {
   xLabel: string;
   yLabel: string;
-  /** For each point: its tick, its full name, and that of the point it is compared with. */
-  places: { tick: string; name: string; before?: string }[];
+  /** A point's tick, its full name, and that of the point it is compared with. Few are ever shown. */
+  places: (() => { tick: string; name: string; before?: string })[];
   lines: Line[];
   format?: Format;
 }
@@ -57,7 +57,7 @@ export function Lines({ xLabel, yLabel, places, lines, format = count }: Props) 
   }
   const along = { x: (_: Point, place: number) => x(place), defined: (it: Point) => Boolean(it) };
   const edge = (end: 0 | 1) => (it: Point) => y(it?.[end] ?? 0);
-  const place = places[at];
+  const place = places[at]?.();
   return (
     <div className="chart" ref={ref}>
       <Plot
@@ -80,7 +80,7 @@ export function Lines({ xLabel, yLabel, places, lines, format = count }: Props) 
           label={xLabel}
           labelOffset={12}
           tickValues={[...places.keys()].filter((it) => it % stride === 0)}
-          tickFormat={(it) => places[Number(it)]?.tick}
+          tickFormat={(it) => places[Number(it)]?.().tick}
         />
         {place && <line className="cursor" x1={x(at)} x2={x(at)} y1={MARGIN.top} y2={BOTTOM} />}
         {drawn.map(({ points, style }, key) => (
@@ -135,9 +135,9 @@ export function Lines({ xLabel, yLabel, places, lines, format = count }: Props) 
             </tr>
           </thead>
           <tbody>
-            {places.map(({ name }, place) => (
+            {places.map((names, place) => (
               <tr key={place}>
-                <th scope="row">{name}</th>
+                <th scope="row">{names().name}</th>
                 {drawn.map(({ points }, key) => (
                   <td key={key}>{format(points[place])}</td>
                 ))}

@@ -27,7 +27,7 @@ export function OverTime({ answers, measure }: { answers: Answers; measure: Meas
 
   const all = answers.map(linesOf);
   const lines = all.flatMap((it) => it.slice(0, Math.max(1, Math.floor(MOST_LINES / all.length))));
-  const places = response.results.map((result, place) => {
+  const places = response.results.map((result, place) => () => {
     const earlier = before?.response.results[place];
     return {
       tick: dayText(rolling ? result.through : result.from),

@@ -1,4 +1,4 @@
-import { AxisLeft } from '@visx/axis';
+import { AxisLeft, type TickRendererProps } from '@visx/axis';
 import { GridRows } from '@visx/grid';
 
 import { scaleLinear } from '@visx/scale';
@@ -12,7 +12,10 @@ export const BOTTOM = HEIGHT - MARGIN.bottom;
 export const AXIS = {
   hideTicks: true,
   hideAxisLine: true,
-  labelClassName: 'axis-label',
+  // The library's own ticks measure their text, which lays the page out once for each.
+  tickComponent: ({ formattedValue, x, y, dx, dy, textAnchor }: TickRendererProps) => (
+    <text {...{ x, y, dx, dy, textAnchor }}>{formattedValue}</text>
+  ),
   labelProps: { textAnchor: 'middle' },
 } as const;
 

@@ -1,29 +1,42 @@
-import { useEffect, useRef, useState } from 'react';
+import { useMutation } from '@tanstack/react-query';
+import { type ReactNode, useState } from 'react';
 import { token } from '../api/client';
 import { Menu } from '../controls/Menu';
-import type { Answer } from '../shell/Panel';
+import type { Ask } from '../shell/Panel';
+import { Problem } from '../shell/Problem';
 import { useScope } from '../state/scope';
 import { LANGUAGES } from './code';
-import { csvOf, download } from './csv';
+import { answersCsv, download } from './csv';
+
+const showModal = (dialog: HTMLDialogElement | null) => dialog?.showModal();
+
+function Dialog(props: { title: string; onClose: () => void; children: ReactNode }) {
+  return (
+    <dialog ref={showModal} aria-label={props.title} onClose={props.onClose}>
+      <div className="stack">
+        <h2>{props.title}</h2>
+        {props.children}
+        <div>
+          <button onClick={({ currentTarget }) => currentTarget.closest('dialog')?.close()}>
+            Close
+          </button>
+        </div>
+      </div>
+    </dialog>
+  );
+}
 
 /** Takes what a panel shows out of the page. */
-export function Export({ title, answers }: { title: string; answers: Answer[] }) {
+export function Export({ title, asks }: { title: string; asks: Ask[] }) {
   const { tenant, access } = useScope();
-  const dialog = useRef<HTMLDialogElement>(null);
-  const [shown, setShown] = useState<{ code: string; isCopied: boolean }>();
-  useEffect(() => {
-    if (shown) dialog.current?.showModal();
-  }, [shown]);
-  const all = answers.flatMap((answer) => (answer.before ? [answer.before, answer] : [answer]));
-
-  function save() {
-    const tables = all.flatMap(({ label, response: { table } }) => (table ? { label, table } : []));
-    download(`${tenant} ${title}`, csvOf(tables));
-  }
+  const [shown, setShown] = useState<{ title: string; code: string }>();
+  const save = useMutation({
+    mutationFn: async () => download(`${tenant} ${title}`, await answersCsv(asks)),
+  });
 
   async function copy(write: (typeof LANGUAGES)['curl']) {
     const code = write(
-      all.map(({ request }) => request),
+      asks.map(({ request }) => request),
       {
         index: access.index ?? 'INDEX',
         server: new URL('.', location.href).href,
@@ -32,28 +45,33 @@ export function Export({ title, answers }: { title: string; answers: Answer[] })
     );
     try {
       await navigator.clipboard.writeText(code);
-      setShown({ code, isCopied: true });
+      setShown({ title: 'Copied to the clipboard', code });
     } catch {
       // Over plain HTTP, browsers have a clipboard only on loopback.
-      setShown({ code, isCopied: false });
+      setShown({ title: 'Select this, and copy it', code });
     }
   }
 
   return (
     <>
       <Menu label="Export" name={`Export ${title}`}>
-        <button onClick={save}>Download CSV</button>
+        <button onClick={() => save.mutate()}>Download CSV</button>
         {Object.entries(LANGUAGES).map(([language, write]) => (
           <button key={language} onClick={() => copy(write)}>
             Copy as {language}
           </button>
         ))}
       </Menu>
-      <dialog ref={dialog} aria-label={`Code for ${title}`}>
-        <h2>{shown?.isCopied ? 'Copied to the clipboard' : 'Select this, and copy it'}</h2>
-        <pre tabIndex={0}>{shown?.code}</pre>
-        <button onClick={() => dialog.current?.close()}>Close</button>
-      </dialog>
+      {shown && (
+        <Dialog title={shown.title} onClose={() => setShown(undefined)}>
+          <pre tabIndex={0}>{shown.code}</pre>
+        </Dialog>
+      )}
+      {save.error && (
+        <Dialog title="Nothing was downloaded" onClose={save.reset}>
+          <Problem error={save.error} />
+        </Dialog>
+      )}
     </>
   );
 }

@@ -7,7 +7,6 @@ import { download, idsCsv } from './csv';
 export function Ids() {
   const { access, index, tenant, base } = useScope();
   const { mutate, isPending, error } = useMutation({
-    networkMode: 'always',
     mutationFn: async () =>
       download(`${tenant} user ids`, await idsCsv({ ...base, generation: index.generation })),
   });

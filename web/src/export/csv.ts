@@ -1,5 +1,6 @@
 import { ask, resultOf } from '../api/client';
 import type { Request, Table } from '../api/types';
+import type { Ask } from '../shell/Panel';
 
 type Row = Table['rows'][number];
 
@@ -12,8 +13,12 @@ function cell(value: Row[number]): string {
 
 const lines = (rows: Row[]) => rows.map((row) => `${row.map(cell).join(',')}\n`).join('');
 
-/** Several tables become one with all of their columns, and a first that tells them apart. */
-export function csvOf(tables: { label: string; table: Table }[]): string {
+/** Several answers' tables become one with all of their columns, and a first that tells them apart. */
+export async function answersCsv(asks: Ask[]): Promise<string> {
+  const responses = await ask(asks.map(({ request }) => ({ ...request, table: true })));
+  const tables = responses.flatMap(({ table }, place) =>
+    table ? { label: asks[place]?.label ?? '', table } : [],
+  );
   const namesOf = (table: Table) => table.columns.map(({ name }) => name);
   const names = [...new Set(tables.flatMap(({ table }) => namesOf(table)))];
   const rows = tables.flatMap(({ label, table }) => {

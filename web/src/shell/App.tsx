@@ -31,7 +31,6 @@ function Frame(props: {
         <div className="row end">
           {props.right}
           <Theme />
-          <SignOut />
         </div>
       </header>
       {props.nav}
@@ -69,7 +68,9 @@ function Explorer({ index, isOffline }: { index: Active; isOffline: boolean }) {
   if (tenant === undefined) {
     const { data, error, refetch } = largest;
     return (
-      <Frame>{error ? <Problem error={error} onRetry={refetch} /> : data && <NoEvents />}</Frame>
+      <Frame right={<SignOut />}>
+        {error ? <Problem error={error} onRetry={refetch} /> : data && <NoEvents />}
+      </Frame>
     );
   }
   const freshness = index.live ? 'Live' : `Data through ${dayText(index.as_of)}`;
@@ -84,6 +85,7 @@ function Explorer({ index, isOffline }: { index: Active; isOffline: boolean }) {
             {isOffline ? 'Not connected' : freshness}
           </span>
           <SavedViews search={href({})} />
+          <SignOut />
         </>
       }
       nav={
@@ -122,5 +124,5 @@ export function App() {
       <p className="empty">Loading…</p>
     );
   }
-  return <Frame>{why()}</Frame>;
+  return <Frame right={!mustSignIn && <SignOut />}>{why()}</Frame>;
 }

@@ -1,9 +1,10 @@
-import type { ReactNode } from 'react';
+import { memo, type ReactNode } from 'react';
 import { resultOf } from '../api/client';
 import { useAnswers } from '../api/queries';
 import type { Request, Response, Result } from '../api/types';
 import { Export } from '../export/Export';
 import { useScope } from '../state/scope';
+import { notesOf } from './notes';
 import { Problem } from './Problem';
 
 /** A request, which is added to the chosen tenant, dates and filters. */
@@ -32,30 +33,35 @@ interface Props {
   children: (answers: Answers) => ReactNode;
 }
 
-function pair(asks: Ask[], responses: Response[]): Answers {
-  const all = asks.map((ask, place) => {
-    const response = responses[place] as Response;
-    return { ...ask, response, result: resultOf(response) };
-  });
-  return all as Answers;
+/** The responses are to the asks of each period in turn. */
+function answersOf(periods: Ask[][], responses: Response[]): Answers {
+  const [now = [], before] = periods.map((asks, period) =>
+    asks.map((ask, place) => {
+      const response = responses[period * asks.length + place] as Response;
+      return { ...ask, response, result: resultOf(response) };
+    }),
+  );
+  return now.map((answer, place) => ({ ...answer, before: before?.[place] })) as Answers;
 }
+
+/** Drawing the old answers again would only delay the request for the new ones. */
+const Drawing = memo(
+  (props: { answers: Answers; draw: Props['children']; isOld: boolean }) =>
+    props.draw(props.answers),
+  (_, next) => next.isOld,
+);
 
 /** One result: asks for it, and shows it with its notes, or else why there is none. */
 export function Panel({ title, about, asks, compares = true, children }: Props) {
   const { index, base, before } = useScope();
-  const periods = compares && before ? [{}, { ...before, days: undefined }] : [{}];
-  const sent = periods.flatMap((dates) =>
-    asks.map(({ label, request }) => ({ label, request: { ...base, ...request, ...dates } })),
+  const dates = compares && before ? [{}, { ...before, days: undefined }] : [{}];
+  const periods = dates.map((it) =>
+    asks.map(({ label, request }) => ({ label, request: { ...base, ...request, ...it } })),
   );
-  const { data, error, isPlaceholderData, refetch } = useAnswers(
-    index,
-    sent.map(({ request }) => ({ ...request, table: true })),
-    { sent, each: asks.length },
-  );
-  const all = data && !error ? pair(data.context.sent, data.responses) : [];
-  const each = data?.context.each ?? 0;
-  const answers = all.slice(0, each).map((it, place) => ({ ...it, before: all[each + place] }));
-  const notes = new Set(all.flatMap(({ response }) => response.table?.notes ?? []));
+  const requests = periods.flat().map(({ request }) => request);
+  const { data, error, isPlaceholderData, refetch } = useAnswers(index, requests, periods);
+  const shown = error ? undefined : data;
+  const answers = shown && answersOf(shown.context, shown.responses);
   return (
     <section
       className="panel"
@@ -67,12 +73,12 @@ export function Panel({ title, about, asks, compares = true, children }: Props) 
           <h2>{title}</h2>
           {about && <p className="hint">{about}</p>}
         </div>
-        {answers.length > 0 && <Export title={title} answers={answers} />}
+        {!error && <Export title={title} asks={periods.flat()} />}
       </header>
       {error && <Problem error={error} onRetry={refetch} />}
       {!error && !data && <p className="empty">Loading…</p>}
-      {answers.length > 0 && children(answers as Answers)}
-      {[...notes].map((note) => (
+      {answers && <Drawing answers={answers} draw={children} isOld={isPlaceholderData} />}
+      {[...new Set(shown?.responses.flatMap(notesOf))].map((note) => (
         <p className="notice" key={note}>
           {note}
         </p>

@@ -11,7 +11,7 @@ const TITLES: Record<string, string> = {
 
 const ADVICE: Record<string, string> = {
   forbidden: 'Choose another tenant, or sign in with another token.',
-  unreachable: 'Check that “sparse-index serve” is running. The page keeps trying.',
+  unreachable: 'Check that “sparse-index serve” is running. ',
 };
 
 export function Problem({ error, onRetry }: { error: Error; onRetry?: () => void }) {

@@ -7,7 +7,7 @@ import { Field, Link } from '../controls/fields';
 import { Steps } from '../controls/Steps';
 import { range, rest, share, usersOf } from '../figures/range';
 import { groupsOf, type Measure, wholeOf } from '../figures/rows';
-import { duration, percent } from '../figures/text';
+import { duration, percent, propertiesText } from '../figures/text';
 import { Layout } from '../shell/Layout';
 import { type Answer, Empty, Panel } from '../shell/Panel';
 import { allOf, chosen } from '../state/audience';
@@ -101,6 +101,13 @@ function Results({ answer, steps }: { answer: Answer; steps: Step[] }) {
   );
 }
 
+function stepText({ event, properties, within }: Step, place: number): string {
+  const own = [propertiesText(properties), place > 0 && within && limitText(within)].filter(
+    Boolean,
+  );
+  return own.length > 0 ? `${event} (${own.join(', ')})` : event;
+}
+
 export function Funnel() {
   const { index, question, events, set } = useScope();
   const steps: Step[] = question.steps ?? likelySteps(events).map((event) => ({ event }));
@@ -115,7 +122,7 @@ export function Funnel() {
     timing: index.timelines && true,
     by: by || undefined,
   } as const;
-  const order = steps.map(({ event }) => event).join(', then ');
+  const order = steps.map(stepText).join(', then ');
   return (
     <Layout
       controls={

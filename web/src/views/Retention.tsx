@@ -26,8 +26,7 @@ const STARTS: Measure<Cohorts> = {
 };
 
 /** A second answer is a wider set of users, to compare with. */
-function Results({ answers: [answer, wider] }: { answers: Answers }) {
-  const { horizon } = useScope();
+function Results({ answers: [answer, wider], lastDay }: { answers: Answers; lastDay: string }) {
   const { every = 'week', by } = answer.request;
   const { results } = answer.response;
   if (results.every((it) => usersOf(it)[1] === 0)) return <Empty />;
@@ -38,7 +37,7 @@ function Results({ answers: [answer, wider] }: { answers: Answers }) {
   ): Row<Cohorts> {
     const of = (periods: Result[]) => ({
       each: periods.map(cohortOf),
-      whole: wholePeriods(periods, every, horizon.through),
+      whole: wholePeriods(periods, every, lastDay),
     });
     return { label, now: of(response.results), before: before && of(before.response.results) };
   }
@@ -65,7 +64,7 @@ function Results({ answers: [answer, wider] }: { answers: Answers }) {
         <Lines
           xLabel={`${period}s later`}
           yLabel="Came back"
-          places={laters.map((it) => ({ tick: String(it), name: `${period} ${it}` }))}
+          places={laters.map((it) => () => ({ tick: String(it), name: `${period} ${it}` }))}
           lines={rows.slice(0, MOST_LINES).map(({ label, now, before }) => ({
             label,
             points: curve(now),
@@ -90,7 +89,7 @@ function Results({ answers: [answer, wider] }: { answers: Answers }) {
 }
 
 export function Retention() {
-  const { question, set } = useScope();
+  const { question, horizon, set } = useScope();
   const { start = [], return: back = [], every = 'week', first_time, by, cohort } = question;
   const who = allOf(question.who ?? EVERYONE, cohort ?? EVERYONE);
   const request = {
@@ -150,7 +149,7 @@ export function Retention() {
         about={about.join('')}
         asks={cohort ? [some, ...(by ? [] : [all])] : [all]}
       >
-        {(answers) => <Results answers={answers} />}
+        {(answers) => <Results answers={answers} lastDay={horizon.through} />}
       </Panel>
     </Layout>
   );

@@ -14,11 +14,11 @@ const shown = async (page: Page) => (await stats(panel(page, 'Active users'))).U
 const users = async (server: Server, days: number) =>
   whole((await server.ask({ tenant: 'shop', days })).results[0]?.users);
 
-/** Moves the page's clock past its next look at the server, until `text` shows. */
-async function pollUntil(page: Page, text: string) {
+/** Moves the page's clock on, by default past its next look at the server, until `text` shows. */
+async function pollUntil(page: Page, text: string, stepMs = 5000) {
   for (let tries = 0; !(await page.getByText(text).first().isVisible()); tries++) {
-    assert.ok(tries < 500, `"${text}" never came`);
-    await page.clock.fastForward(5000);
+    assert.ok(tries < 3000, `"${text}" never came`);
+    await page.clock.fastForward(stepMs);
   }
 }
 
@@ -33,15 +33,15 @@ test('an empty index says what to do, and the page follows its first build and a
   await pollUntil(page, 'Top events');
   assert.equal(await shown(page), await users(server, 30));
 
-  // With its clock stopped, only the answer to a click can tell the page of the swap.
+  // With its clock all but stopped, only the answer to a click can tell the page of the swap.
   await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 60_000);
   const old = await users(server, 7);
   await build({ index: folder, users: 300 });
   while ((await users(server, 7)) === old);
   await click(page, '7 days');
   const { generation } = await server.ask({ tenant: 'shop', days: 7 });
+  await pollUntil(page, generation, 1);
   await page.clock.resume();
-  await page.getByText(generation).waitFor();
   assert.equal(await shown(page), await users(server, 7));
   assert.equal(await page.getByRole('alert').count(), 0);
 });

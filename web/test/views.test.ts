@@ -161,8 +161,8 @@ test('two clicks say which campaign converts best, and whether its buyers come b
 
 test('a click on a next step extends the path', async (t) => {
   const page = await open(t, server, { view: 'next' });
-  await click(page, 'Search', 'link');
-  const { users, next } = await one({ op: 'next', prefix: ['View', 'Search'] });
+  await click(page, 'Cart', 'link');
+  const { users, next } = await one({ op: 'next', prefix: ['View', 'Cart'] });
   assert.deepEqual(
     await table(panel(page, 'Next steps'), 'Users by Next event', ['Next event', 'Users', 'Share']),
     next?.map((it) => [it.event, whole(it.users), rate(it.users, users)]),

@@ -46,7 +46,7 @@ test('axe finds nothing serious in any view, nor in an open list', async (t) => 
 });
 
 test('every view fits a phone, and the dark theme has enough contrast', async (t) => {
-  const page = await open(t, server, BUSY, { viewport: { width: 360, height: 700 } });
+  const page = await open(t, server, BUSY, { width: 360, height: 700 });
   await page.evaluate(axe.source);
   await page.getByLabel('Theme').selectOption('Dark');
   for (const view of VIEW_NAMES.slice(1)) {

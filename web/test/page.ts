@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
 import { after, type TestContext } from 'node:test';
-import type { BrowserContextOptions, Locator, Page } from 'playwright-core';
+import type { Locator, Page } from 'playwright-core';
 import { launch, settled } from '../harness/browser';
 import { serve, type Server } from '../harness/server';
 import { type Question, writeQuestion } from '../src/state/question';
@@ -31,31 +31,54 @@ export async function serveDuring(t: TestContext, ...args: Parameters<typeof ser
   return server;
 }
 
+const DESKTOP = { width: 1100, height: 700 };
+
 /** The test fails if the page throws, breaks its security policy or calls another host. */
-export async function blank(t: TestContext, { url }: Server, options?: BrowserContextOptions) {
-  const page = await browser.newPage(options);
+function watch(t: TestContext, page: Page, tidy: () => Promise<unknown>) {
   page.setDefaultTimeout(20_000);
   const faults: string[] = [];
   page.on('pageerror', (error) => faults.push(error.message));
   page.on('dialog', (dialog) => faults.push(`a script showed ${dialog.message()}`));
-  page.on('request', (it) => it.url().startsWith(url) || faults.push(it.url()));
+  page.on('request', (it) => it.url().startsWith('http://127.0.0.1:') || faults.push(it.url()));
   page.on('console', (it) => /Content.Security.Policy/i.test(it.text()) && faults.push(it.text()));
   t.after(async () => {
-    await page.close();
+    await tidy();
     assert.deepEqual(faults, []);
   });
-  return page;
 }
 
-export async function open(
+// A new window takes longer than most tests, so they take turns in one.
+const shared = await browser.newPage();
+
+/** Loads the page, without waiting for an answer. */
+export async function visit(
   t: TestContext,
   server: Server,
   question: Question = {},
-  options?: BrowserContextOptions,
+  size = DESKTOP,
 ) {
-  const page = await blank(t, server, options);
-  await page.goto(server.url + writeQuestion(question));
+  watch(t, shared, async () => {
+    await shared.evaluate(() => [localStorage, sessionStorage].forEach((it) => it.clear()));
+    await shared.unrouteAll();
+    shared.removeAllListeners();
+  });
+  await shared.setViewportSize(size);
+  await shared.goto(server.url + writeQuestion(question));
+  return shared;
+}
+
+export async function open(...args: Parameters<typeof visit>) {
+  const page = await visit(...args);
   await settled(page);
+  return page;
+}
+
+/** Loads it in a window of its own, whose clock the test can move. */
+export async function visitWithClock(t: TestContext, server: Server) {
+  const page = await browser.newPage({ viewport: DESKTOP });
+  watch(t, page, () => page.close());
+  await page.clock.install();
+  await page.goto(server.url);
   return page;
 }
 

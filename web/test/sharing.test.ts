@@ -96,7 +96,7 @@ test('hostile names stay text in every view, in downloads and in code', async (t
     t,
     server,
     { tenant, steps, by: 'campaign' },
-    { viewport: { width: 900, height: 700 } },
+    { width: 900, height: 700 },
   );
   assert.deepEqual(
     (await table(panel(page, 'Top events'), 'Users by Event', ['Event'])).flat(),

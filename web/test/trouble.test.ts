@@ -8,7 +8,18 @@ import type { Page, Route } from 'playwright-core';
 import { settled } from '../harness/browser';
 import { scratch, type Server } from '../harness/server';
 import { build } from './lake';
-import { blank, click, exported, index, open, panel, serveDuring, stats, whole } from './page';
+import {
+  click,
+  exported,
+  index,
+  open,
+  panel,
+  serveDuring,
+  stats,
+  visit,
+  visitWithClock,
+  whole,
+} from './page';
 
 const shown = async (page: Page) => (await stats(panel(page, 'Active users'))).Users;
 const users = async (server: Server, days: number) =>
@@ -25,9 +36,7 @@ async function pollUntil(page: Page, text: string, stepMs = 5000) {
 test('an empty index says what to do, and the page follows its first build and a swap', async (t) => {
   const folder = scratch();
   const server = await serveDuring(t, folder);
-  const page = await blank(t, server);
-  await page.clock.install();
-  await page.goto(server.url);
+  const page = await visitWithClock(t, server);
   await page.getByText('sparse-index build').waitFor();
   await build({ index: folder, users: 100 });
   await pollUntil(page, 'Top events');
@@ -48,9 +57,7 @@ test('an empty index says what to do, and the page follows its first build and a
 
 test('a stopped server leaves no stale figure, and the page recovers with it', async (t) => {
   const server = await serveDuring(t, index);
-  const page = await blank(t, server);
-  await page.clock.install();
-  await page.goto(server.url);
+  const page = await visitWithClock(t, server);
   await settled(page);
   await server.stop();
   await click(page, '7 days');
@@ -83,8 +90,7 @@ test('a token for one tenant shows that one, and stays out of addresses and code
   const [token, tokens] = ['a-token-for-the-kiosk', join(scratch(), 'tokens')];
   writeFileSync(tokens, JSON.stringify({ token, tenants: ['kiosk'] }), { mode: 0o600 });
   const server = await serveDuring(t, index, ['--tokens', tokens]);
-  const page = await blank(t, server);
-  await page.goto(server.url);
+  const page = await visit(t, server);
   await page.getByLabel('Token').fill('not-the-right-token');
   await click(page, 'Sign in');
   assert.match(await page.getByRole('alert').innerText(), /does not know that token/);
@@ -123,9 +129,7 @@ test('a live figure moves by itself', async (t) => {
     '--today',
     '2026-06-30',
   ]);
-  const page = await blank(t, server);
-  await page.clock.install();
-  await page.goto(server.url);
+  const page = await visitWithClock(t, server);
   await page.getByText('New events count as they arrive').waitFor();
   const before = Number(await shown(page));
   const event = {

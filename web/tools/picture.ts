@@ -9,7 +9,7 @@ if (!process.argv[2]) await run('demo', '--out', index);
 const [server, browser] = await Promise.all([serve(index), launch()]);
 const page = await browser.newPage({
   viewport: { width: 1280, height: 600 },
-  deviceScaleFactor: 1.25,
+  deviceScaleFactor: 1.125,
 });
 await page.goto(`${server.url}?view=funnel&by=campaign`);
 await settled(page);

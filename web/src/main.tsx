@@ -5,7 +5,9 @@ import { App } from './shell/App';
 import './styles/base.css';
 import './styles/layout.css';
 import './styles/controls.css';
-import './styles/figures.css';
+import './styles/menus.css';
+import './styles/charts.css';
+import './styles/tables.css';
 
 createRoot(document.getElementById('root') as HTMLElement).render(
   <QueryClientProvider client={queries}>

@@ -35,14 +35,25 @@ const [server, browser] = await Promise.all([serve(location), launch()]);
 const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
 const drawn = () => page.evaluate(() => globalThis.drawn);
 await page.addInitScript(TIMER);
+// Chromium is busy for a while after it starts, which a person's browser is not.
+await page.waitForTimeout(3000);
 await page.goto(server.url);
-console.log(`first view, with the server and the browser cold: ${(await drawn()).toFixed(0)} ms`);
+console.log(
+  `first view, with nothing cached by the server or the browser: ${(await drawn()).toFixed(0)} ms`,
+);
 console.log(`tenant: ${await page.getByRole('combobox', { name: 'Tenant' }).inputValue()}`);
 
-let requests = 0;
-page.on('request', (request) => (requests += Number(request.url().endsWith('/batch'))));
+/** The longest wait for an answer since the last call; 0 if nothing was asked. */
+const waited = () =>
+  page.evaluate(() => {
+    const all = performance.getEntriesByType('resource') as PerformanceResourceTiming[];
+    performance.clearResourceTimings();
+    const asked = all.filter(({ name }) => name.endsWith('/batch'));
+    return Math.max(0, ...asked.map((it) => it.responseEnd - it.requestStart));
+  });
+
 const { oneOf } = seeded(20_260_630);
-const clicks: { view: string; ms: number; asked: boolean; search: string }[] = [];
+const clicks: { view: string; ms: number; wait: number; search: string }[] = [];
 const views = await page.locator('nav a').allInnerTexts();
 for (const view of views) {
   // Each view begins with its own defaults.
@@ -50,21 +61,29 @@ for (const view of views) {
   await drawn();
   let target = page.locator('nav').getByText(view);
   for (let done = 0; done < Number(clicksPerView); done++) {
-    const before = requests;
+    await waited();
     await target.click();
     const ms = await drawn();
     const search = decodeURIComponent(new URL(page.url()).search);
     if (await page.getByRole('alert').count()) throw new Error(`no answer to ${search}`);
-    clicks.push({ view, ms, asked: requests > before, search });
+    clicks.push({ view, ms, wait: await waited(), search });
     target = oneOf(await page.locator(CHOICES).all());
   }
 }
 await Promise.all([browser.close(), server.stop()]);
 
 function summary(some: typeof clicks) {
-  const times = some.map(({ ms }) => Math.round(ms)).sort((a, b) => a - b);
-  const at = (share: number) => times[Math.ceil(share * times.length) - 1];
-  return { clicks: times.length, 'p50 ms': at(0.5), 'p95 ms': at(0.95), 'max ms': at(1) };
+  const at = (share: number, time: 'ms' | 'wait' = 'ms') =>
+    some.map((it) => Math.round(it[time])).sort((a, b) => a - b)[
+      Math.ceil(share * some.length) - 1
+    ];
+  return {
+    clicks: some.length,
+    'p50 ms': at(0.5),
+    'p95 ms': at(0.95),
+    'max ms': at(1),
+    'server p95 ms': at(0.95, 'wait'),
+  };
 }
 
 console.table({
@@ -72,9 +91,11 @@ console.table({
     views.map((view) => [view, summary(clicks.filter((it) => it.view === view))]),
   ),
   'all clicks': summary(clicks),
-  'not in the page’s cache': summary(clicks.filter(({ asked }) => asked)),
+  'not in the page’s cache': summary(clicks.filter(({ wait }) => wait > 0)),
 });
 console.log('slowest:');
-for (const { ms, search } of clicks.sort((a, b) => b.ms - a.ms).slice(0, 8)) {
-  console.log(`${ms.toFixed(0).padStart(6)} ms  ${search}`);
+for (const { ms, wait, search } of clicks.sort((a, b) => b.ms - a.ms).slice(0, 8)) {
+  console.log(
+    `${ms.toFixed(0).padStart(6)}  ms, ${wait.toFixed(0).padStart(4)} for the server  ${search}`,
+  );
 }

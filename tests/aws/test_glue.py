@@ -48,4 +48,5 @@ def test_the_job_builds_what_the_stack_then_serves(live, emulator, tmp_path):
     [manifest] = [key for key in live.stack.object_keys() if key.endswith("manifest.json")]
     generation = manifest.split("/")[1]
     live.stack.wait_until_published(generation)
-    live.assert_counts(generation, events)
+    # The journal is younger than the lag that the job vouches for.
+    live.assert_counts(generation, events, live=False)

@@ -1,6 +1,7 @@
 import os
 import re
 import signal
+import time
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -108,6 +109,8 @@ def test_options_take_pythons_values(events, tmp_path):
 
 @pytest.mark.parametrize("is_interrupted", [True, False])
 def test_a_stream_that_fails_or_ctrl_c_leaves_the_index_as_it_was(events, tmp_path, is_interrupted):
+    # A job in the background inherits a SIGINT that is ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     before = si.build(events, tmp_path).status()
     [batch] = make_events(100).to_batches()
 
@@ -117,8 +120,10 @@ def test_a_stream_that_fails_or_ctrl_c_leaves_the_index_as_it_was(events, tmp_pa
             raise RuntimeError("the source is gone")
         # The build's thread can run this only because the caller's has let go of the GIL.
         os.kill(os.getpid(), signal.SIGINT)
-        while True:
+        for _ in range(30_000):
+            time.sleep(0.002)
             yield batch
+        raise RuntimeError("the build went on")
 
     with pytest.raises(KeyboardInterrupt if is_interrupted else si.InputError):
         si.build(pa.RecordBatchReader.from_batches(batch.schema, endless()), tmp_path, force=True)

@@ -35,6 +35,9 @@ class Server:
             answered(len(responses))
         return responses
 
+    def sql(self, sql: str) -> str:
+        return _checked(self._call("sql", json.dumps({"sql": sql}).encode()))
+
     def tenants(self) -> str:
         return json.dumps([it for page in self._tenant_pages(1_000) for it in page["tenants"]])
 

@@ -39,13 +39,13 @@ class Answer:
         """What the rows do not show, such as an event that no user did. Each was a warning."""
         notes = [response["table"].get("notes", []) for response in self.responses]
         # Among many tenants, an event is worth a note only if none has it.
-        unknown = [set(response["unknown_events"]) for response in self.responses]
+        unknown = [set(response.get("unknown_events", [])) for response in self.responses]
         known = set[str]().union(*unknown) - set.intersection(*unknown or [set()])
         return list(
             {
                 event or note: note
                 for response, own in zip(self.responses, notes, strict=True)
-                for note, event in zip_longest(own, response["unknown_events"])
+                for note, event in zip_longest(own, response.get("unknown_events", []))
                 if note and event not in known
             }.values()
         )
@@ -97,7 +97,9 @@ class Answer:
 
     @cached_property
     def _types(self) -> dict[str, str]:
-        widest: list[Any] = max((it["table"]["columns"] for it in self.responses), key=len, default=[])
+        widest: list[Any] = max(
+            (it["table"]["columns"] for it in self.responses), key=len, default=[]
+        )
         return {column["name"]: column["type"] for column in widest}
 
     def _values(self, column: str) -> list[Any]:

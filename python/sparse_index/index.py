@@ -50,6 +50,10 @@ class Index:
         response: dict[str, Any] = json.loads(self._reader.answer(to_json(request_of(request))))
         return response
 
+    def sql(self, query: str) -> Answer:
+        """Answers distinct counts that are asked in Trino's SQL, of a table with any name."""
+        return _noted([self._reader.sql(query)], depth=3)
+
     def status(self) -> dict[str, Any]:
         """The active generation with its days and properties, and any that is loading."""
         status: dict[str, Any] = json.loads(self._reader.status())

@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use pyo3::prelude::*;
-use sparse_index_core::query::{QueryError, Request, Response};
-use sparse_index_service::query;
+use sparse_index_core::query::{Budget, QueryError, Request, Response};
+use sparse_index_service::{http::Scope, query};
 use sparse_index_update::index::Location;
 
 use crate::running::{TICK, wait};
@@ -54,6 +54,14 @@ impl Reader {
             };
             self.reader.answer_all(&request, each).await?;
             Ok(responses)
+        })
+    }
+
+    fn sql(&self, py: Python<'_>, sql: &str) -> PyResult<String> {
+        wait(py, async || {
+            Ok(serde_json::to_string(
+                &self.reader.sql(sql, &Scope::Everything, &Budget::unlimited()).await?,
+            )?)
         })
     }
 

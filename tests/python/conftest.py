@@ -1,4 +1,7 @@
 import random
+import re
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import duckdb
@@ -7,6 +10,7 @@ import pytest
 
 import sparse_index as si
 
+COMMAND = [sys.executable, "-m", "sparse_index"]
 END = datetime(2026, 6, 30, 23, tzinfo=UTC)
 
 
@@ -55,3 +59,11 @@ def events():
 def index(events, tmp_path_factory):
     folder = tmp_path_factory.mktemp("index")
     return si.build(events, folder, properties=["campaign"], value_column="value")
+
+
+@pytest.fixture(scope="module")
+def served(index):
+    words = ["serve", index.location, "--listen", "127.0.0.1:0", "--allow-user-ids"]
+    with subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE, text=True) as server:
+        yield si.open(re.search(r"http://[\d.:]+", server.stderr.readline())[0])
+        server.terminate()

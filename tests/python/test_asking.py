@@ -1,6 +1,5 @@
 import inspect
 import multiprocessing
-import re
 import socket
 import subprocess
 import sys
@@ -13,9 +12,8 @@ import pytest
 
 import sparse_index as si
 
-from .conftest import sql
+from .conftest import COMMAND, sql
 
-COMMAND = [sys.executable, "-m", "sparse_index"]
 # A call, and the same on the command line.
 QUESTIONS = [
     ("count", {"any": "Purchase", "by": "campaign"}, "--any Purchase --by campaign"),
@@ -43,14 +41,6 @@ QUESTIONS = [
 
 def command(*words):
     return subprocess.run([*COMMAND, *words], capture_output=True, text=True, check=True).stdout
-
-
-@pytest.fixture(scope="module")
-def served(index):
-    words = ["serve", index.location, "--listen", "127.0.0.1:0", "--allow-user-ids"]
-    with subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE, text=True) as server:
-        yield si.open(re.search(r"http://[\d.:]+", server.stderr.readline())[0])
-        server.terminate()
 
 
 def test_counts_are_duckdbs(index, events):

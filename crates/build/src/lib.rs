@@ -14,6 +14,7 @@ mod aggregate;
 mod base;
 mod error;
 mod increment;
+mod input_columns;
 mod layers;
 mod options;
 mod recipe;
@@ -52,6 +53,7 @@ pub fn build(
     let scanned = scan::scan(inputs, options, generation.started(), Some(&runs), progress)?;
     let mut built = Built::begin(scanned.report, scanned.waiting, options, generation, folder)?;
     built.spilled_bytes = runs.spilled_bytes();
+    input_columns::Folders::of(inputs).record(scanned.seen, scanned.has_times, options, &mut built);
     let mut sorted = Sorted::new(runs.visits, scanned.names, options.stops_at_similar_names());
     let (first_day, is_patch) =
         (built.manifest.summary.first_day(), increment::is_small(options, &built));
@@ -93,6 +95,7 @@ impl Built {
             merges_similar_names: options.rows.merge_similar_names,
             patch: None,
             erasure: options.erased.as_ref().map(|(erasure, _)| erasure.clone()),
+            input_columns: None,
             has_streamed: false,
         };
         let (recipe, waiting) = (Some(options.recipe(&input)?), waiting.write(folder)?);

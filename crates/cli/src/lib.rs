@@ -37,6 +37,8 @@ enum Command {
     Ask(Box<questions::Command>),
     /// Answer JSON requests, one a line
     Query(query::Args),
+    /// Answer distinct counts that are asked in SQL
+    Sql(commands::sql::Args),
     /// Serve the explorer and the HTTP API
     Serve(serve::Args),
     /// Show tenants, events and sets, with their size and sparsity
@@ -71,6 +73,7 @@ pub async fn run(words: Vec<OsString>, connectors: Option<Arc<dyn Connectors>>) 
         Command::Build(args) => build::run(*args, connectors).await,
         Command::Ask(command) => questions::run(*command).await,
         Command::Query(args) => query::run(args).await,
+        Command::Sql(args) => commands::sql::run(args).await,
         Command::Serve(args) => serve::run(args).await,
         Command::Inspect(args) => inspect::run(args).await,
         Command::Status(args) => status::run(args).await,

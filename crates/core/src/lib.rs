@@ -30,6 +30,7 @@ mod generation_id;
 pub mod hive;
 mod identity;
 mod index;
+pub mod input_columns;
 pub mod layers;
 pub mod limits;
 pub mod live;

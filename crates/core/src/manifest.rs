@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Day, GenerationId, TenantRows, TimestampSchema,
     erased::Erasure,
+    input_columns::InputColumns,
     limits::{MAX_COUNT_UP_TO, MAX_HORIZON_DAYS, MAX_PATH_WINDOWS},
     patch::Patch,
     similar, unknown_field,
@@ -55,6 +56,9 @@ pub struct Summary {
     /// The list of erased users that it was built without.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub erasure: Option<Erasure>,
+    /// What SQL calls its columns, if its build recorded that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input_columns: Option<InputColumns>,
     /// Only in a reader's copy: it stands for the generation with its streamed events.
     #[serde(skip)]
     pub has_streamed: bool,

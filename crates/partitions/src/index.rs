@@ -5,11 +5,12 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 use sparse_index_core::TimestampSchema;
+use sparse_index_sql::syntax::quoted;
 
 use crate::{
     Definition, Error, FileProblem, Lake, TableName,
     file::{Contents, Header, Partition},
-    filter::{Filter, Filters, quoted},
+    filter::{Filter, Filters},
     key::KeyType,
     lake::list_partitions,
     segment::{self, Id, Searchable},

@@ -29,13 +29,14 @@ impl TableName {
         self.0.ends_with(&other.0)
     }
 
-    pub(crate) fn last_part(&self) -> &str {
+    /// The table's own name.
+    pub fn last_part(&self) -> &str {
         self.0.last().map_or("", String::as_str)
     }
 
     /// Whether the lower-case name `written` in a query of `session` means this table. A part
     /// that only one of the two has is no match, since it may be another catalog's or schema's.
-    pub(crate) fn is_meant_by(&self, written: &[String], session: &Session) -> bool {
+    pub fn is_meant_by(&self, written: &[String], session: &Session) -> bool {
         let lower = |setting: &Option<String>| setting.as_deref().map(str::to_lowercase);
         let (own_catalog, own_schema) = (lower(&session.catalog), lower(&session.schema));
         let (catalog, schema, table) = match written {

@@ -48,6 +48,7 @@ pub fn summary(generation: GenerationId) -> Summary {
         merges_similar_names: false,
         patch: None,
         erasure: None,
+        input_columns: None,
         has_streamed: false,
     }
 }

@@ -43,6 +43,8 @@ export interface components {
              * @description The length of the longest window.
              */
             horizon_days: number;
+            /** @description What SQL calls its columns, if its build recorded that. */
+            input_columns?: components["schemas"]["InputColumns"];
             /** @description Whether streamed events are added to it. Absent if the index has never been fed any. */
             live?: boolean;
             /** @description Whether its names and ids are stored in one spelling, as with `--merge-similar-names`. */
@@ -322,6 +324,28 @@ export interface components {
             /** @description The first 1,000 of those. */
             rejections: components["schemas"]["Rejection"][];
         };
+        /** @description The columns that a build read, by the names that they had. */
+        InputColumns: {
+            /** @description The columns and Hive folders that held nothing but each row's day. */
+            days: string[];
+            /**
+             * Format: date
+             * @description No row of the input was earlier, if that is known.
+             */
+            earliest?: string;
+            /** @description The event's. */
+            event: string;
+            /** @description Those of them that held integers. */
+            integers: string[];
+            /** @description In the order of the timelines' properties. */
+            properties: string[];
+            /** @description Absent without tenants. */
+            tenant?: string;
+            /** @description The time's. */
+            time: string;
+            /** @description The user's. */
+            user: string;
+        };
         /**
          * @description A kind of index data.
          * @enum {unknown}
@@ -583,6 +607,17 @@ export interface components {
              * @description If others may, all of them together.
              */
             users_at_most?: number;
+        };
+        SqlQuery: {
+            /** @description A query in Trino's dialect. */
+            sql: string;
+        };
+        /** @description The answer to a query in SQL. */
+        SqlResponse: {
+            /** @description Where it comes from. */
+            generation: string;
+            /** @description Its rows. */
+            table: components["schemas"]["Table"];
         };
         /**
          * @description The control state as `status` and `GET /v1/status` show it. A caller who is confined to some

@@ -19,6 +19,8 @@ pub(crate) struct Cutter {
     done: usize,
 }
 
+type PieceOfPart = (u32, Vec<u8>);
+
 impl Cutter {
     pub fn new(runs: RunStore) -> Cutter {
         Cutter { runs: runs.finish(), done: 0 }
@@ -29,9 +31,9 @@ impl Cutter {
         &mut self,
         starts: &[UserKey<'_>],
         label: u8,
-    ) -> io::Result<Option<Vec<(u32, Vec<u8>)>>> {
+    ) -> io::Result<Option<Vec<PieceOfPart>>> {
         let Some(run) = self.runs.runs.get(self.done) else { return Ok(None) };
-        let (mut pieces, mut block, mut part) = (Vec::<(u32, Vec<u8>)>::new(), Vec::new(), 0);
+        let (mut pieces, mut block, mut part) = (Vec::<PieceOfPart>::new(), Vec::new(), 0);
         for at in run.blocks() {
             self.runs.read_block(run, at, &mut block)?;
             each_record(&block, |record, bytes| {

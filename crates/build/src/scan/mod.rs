@@ -25,6 +25,7 @@ use worker::Worker;
 use crate::{
     Base, BuildError, InputReport, Options, Progress, Warning,
     aggregate::RunStore,
+    input_columns::Seen,
     sources::{self, Intake, Sources},
     waiting::Waiting,
 };
@@ -55,6 +56,8 @@ pub(crate) struct Scanned {
     pub sources: Sources,
     /// Whether any single event has a time of day.
     pub has_times: bool,
+    /// By the position of the input.
+    pub seen: BTreeMap<usize, Seen>,
 }
 
 /// What all of a build's threads gather, here or on several machines.
@@ -168,8 +171,13 @@ impl<'a> Scan<'a> {
             warnings.into_iter().map(Warning::OfInput).chain(sources.warning()).collect();
         let has_times = counts.iter().any(|own| own.has_times);
         let mut report = InputReport { files, columns, warnings, ..Default::default() };
+        let mut seen = BTreeMap::<_, Seen>::new();
+        counts
+            .iter()
+            .flat_map(|it| &it.seen)
+            .for_each(|(&at, more)| seen.entry(at).or_default().add(more));
         sum_up(&mut report, counts, options, last_day);
-        Ok(Scanned { report, names, waiting, sources, has_times })
+        Ok(Scanned { report, names, waiting, sources, has_times, seen })
     }
 }
 

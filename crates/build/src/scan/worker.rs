@@ -9,6 +9,7 @@ use super::{Names, Scan, Sorts, decoded::Decoded, names::NameCache, steps::Singl
 use crate::{
     BuildError, Options,
     aggregate::{Events, VisitTable},
+    input_columns::Seen,
     sources::Intake,
     waiting::Waiting,
 };
@@ -20,6 +21,8 @@ pub(crate) struct Counts {
     /// Which of these are outside the horizon is known only when the newest day is.
     pub rows_by_day: HashMap<i32, u64>,
     pub has_times: bool,
+    /// By the position of the input.
+    pub seen: HashMap<usize, Seen>,
 }
 
 pub(super) struct Worker<'a> {
@@ -64,6 +67,7 @@ impl<'a> Worker<'a> {
                 skips: Skips::new(options.skip_bad_rows),
                 rows_by_day: HashMap::default(),
                 has_times: false,
+                seen: HashMap::default(),
             },
         }
     }
@@ -94,6 +98,9 @@ impl<'a> Worker<'a> {
         };
 
         self.counts.rows_read += times.len() as u64;
+        let days = decoded.days.chunk_by(|a, b| a == b).filter_map(|same| same[0].ok());
+        let seen = self.counts.seen.entry(intake.position).or_default();
+        seen.add_batch(&batch, days, decoded.properties.len());
         let (mut streak, mut later) = ((Day(0), 0), Vec::new());
         let mut current = Events::with_capacity(times.len());
         for row in 0..times.len() {

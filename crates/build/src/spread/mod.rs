@@ -12,7 +12,7 @@
 
 mod tasks;
 
-use std::{io, mem, path::Path};
+use std::{collections::BTreeMap, io, mem, path::Path};
 
 use bytes::Bytes;
 use jiff::Timestamp;
@@ -29,6 +29,7 @@ pub use crate::sources::{Intake, likenesses};
 use crate::{
     BuildError, Built, DryRun, Options,
     aggregate::{RunStore, Sorted},
+    input_columns::{Folders, Seen},
     layers::{self, sets::TenantSink},
     scan::{Counts, NameLists, Scan},
     sources::Sources,
@@ -63,6 +64,7 @@ pub struct Driver<'a> {
     sources: Sources,
     counts: Vec<Counts>,
     sample: RunStore,
+    folders: Folders,
 }
 
 /// Waits for the parts.
@@ -72,6 +74,8 @@ pub struct Planned<'a> {
     built: Built,
     sorted: Sorted,
     sources: Sources,
+    folders: Folders,
+    seen: BTreeMap<usize, Seen>,
 }
 
 impl<'a> Driver<'a> {
@@ -79,7 +83,7 @@ impl<'a> Driver<'a> {
     pub fn new(options: &'a Options, now: Timestamp) -> Result<Driver<'a>, BuildError> {
         let (sources, counts) = Default::default();
         let (scan, sample) = (Scan::new(options, now)?, RunStore::sampling());
-        Ok(Driver { options, scan, sources, counts, sample })
+        Ok(Driver { options, scan, sources, counts, sample, folders: Folders::default() })
     }
 
     /// What to take of each input, given the checksums of all or of none.
@@ -88,6 +92,7 @@ impl<'a> Driver<'a> {
         inputs: &[InputFile],
         checksums: Vec<Vec<u128>>,
     ) -> Result<Vec<Intake>, BuildError> {
+        self.folders = Folders::of(inputs);
         self.sources = self.scan.sources(inputs, checksums)?;
         Ok((0..inputs.len()).map(|at| self.sources.intake(at)).collect())
     }
@@ -126,7 +131,18 @@ impl<'a> Driver<'a> {
         let starts = sorted.part_starts(summary.first_day(), layers::USERS_PER_PART);
         let starts = starts.into_iter().map(|(tenant, user)| (tenant, user.to_vec())).collect();
         let plan = Plan { summary, names: sorted.name_lists(), starts };
-        Ok((plan, Planned { options, folder, built, sorted, sources: scanned.sources }))
+        Ok((
+            plan,
+            Planned {
+                options,
+                folder,
+                built,
+                sorted,
+                sources: scanned.sources,
+                folders: self.folders,
+                seen: scanned.seen,
+            },
+        ))
     }
 }
 
@@ -137,7 +153,7 @@ impl Planned<'_> {
         parts: impl Iterator<Item = Result<Gathered, E>>,
         read: impl Fn(&DataFile) -> io::Result<Bytes>,
     ) -> Result<Built, E> {
-        let Planned { options, folder, mut built, ref sorted, sources } = self;
+        let Planned { options, folder, mut built, ref sorted, sources, folders, seen } = self;
         let job = layers::Job { sorted, options, folder, has_times: false, is_patch: false };
         let mut sets =
             TenantSink::new(Some(SetsWriter::new(folder)), sorted.stops_at_similar_names);
@@ -156,6 +172,7 @@ impl Planned<'_> {
             built.spilled_bytes += part.spilled_bytes;
         }
         sinks.finish(&mut built)?;
+        folders.record(seen, has_times, options, &mut built);
         built.manifest.summary.timelines.iter_mut().for_each(|it| it.has_times = has_times);
         built.manifest.blocks.extend(sources.write(folder).map_err(BuildError::Write)?);
         Ok(built.finish(sets.finish(users)?, options, folder, has_unusual_ids.then_some(&read))?)

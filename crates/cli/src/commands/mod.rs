@@ -13,4 +13,5 @@ pub mod questions;
 #[cfg(feature = "aws")]
 pub mod redrive;
 pub mod serve;
+pub mod sql;
 pub mod status;

@@ -34,7 +34,7 @@ pub struct TableColumn {
 }
 
 /// What a column holds.
-#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[expect(missing_docs, reason = "the names say it")]
 pub enum ValueType {
@@ -45,13 +45,13 @@ pub enum ValueType {
 }
 
 /// One value of a table.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, PartialOrd, Serialize, JsonSchema)]
 #[serde(untagged)]
 #[expect(missing_docs, reason = "the names say it")]
 pub enum TableValue {
     Null,
     Text(String),
-    Integer(u64),
+    Integer(i64),
     Number(f64),
     Date(Day),
 }
@@ -156,11 +156,13 @@ impl TableShape {
             for (&(.., has_bounds), cell) in self.figures.iter().zip(cells) {
                 match cell {
                     Cell::Text(name) => row.push(text(&name)),
-                    Cell::Ordinal(position) => row.push(TableValue::Integer(position as u64)),
+                    Cell::Ordinal(position) => row.push(TableValue::Integer(position as i64)),
                     Cell::Number(value) => row.push(number(value)),
                     Cell::Count(least, most) => {
-                        row.push(TableValue::Integer(least));
-                        row.extend(has_bounds.then(|| TableValue::Integer(most.unwrap_or(least))));
+                        row.push(TableValue::Integer(least as i64));
+                        row.extend(
+                            has_bounds.then(|| TableValue::Integer(most.unwrap_or(least) as i64)),
+                        );
                     }
                     Cell::Sum(sum, bounds) => {
                         let (least, most) = bounds.unzip();

@@ -1,7 +1,7 @@
 //! Which days a request is about.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{QueryError, limits::MAX_PERIODS};
 use crate::{Day, layers::Span};
@@ -35,7 +35,7 @@ impl Window {
     }
 
     /// The days that are in both.
-    pub(crate) fn within(self, other: Window) -> Window {
+    pub fn within(self, other: Window) -> Window {
         Window { from: self.from.max(other.from), through: self.through.min(other.through) }
     }
 
@@ -73,7 +73,9 @@ pub enum Start {
 }
 
 /// The length of a period.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 #[expect(missing_docs, reason = "the names say it")]
 pub enum Every {

@@ -136,7 +136,7 @@ impl InputFile {
     }
 
     /// The `name=value` folders on its path. A null value is empty.
-    pub(crate) fn hive_columns(&self) -> Vec<(String, String)> {
+    pub fn hive_columns(&self) -> Vec<(String, String)> {
         let mut folders = self.name.split(std::path::is_separator);
         folders.next_back();
         let folders = folders.filter(|_| self.frame.is_none());

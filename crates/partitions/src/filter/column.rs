@@ -5,6 +5,7 @@
 
 use foldhash::HashMap;
 use jiff::civil::{Date, DateTime};
+use sparse_index_sql::syntax::{quoted, string_literal};
 
 const MAX_VALUE_BYTES: usize = 255;
 
@@ -98,18 +99,10 @@ impl Column {
     }
 }
 
-pub(crate) fn quoted(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
-}
-
 /// Whether a folder's text may be written into SQL, which is also printed.
 fn is_plain(text: &str) -> bool {
     text.len() <= MAX_VALUE_BYTES
         && !text.contains(|it: char| it.is_control() || it == char::REPLACEMENT_CHARACTER)
-}
-
-pub(super) fn string_literal(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
 }
 
 /// Leaves out values that some type in the catalog would make equal, such as `1.5` and `1.50`.

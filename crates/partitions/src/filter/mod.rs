@@ -9,8 +9,8 @@ mod pattern;
 
 use std::collections::BTreeMap;
 
-pub(crate) use column::quoted;
-use column::{Column, Kind, Value, string_literal};
+use column::{Column, Kind, Value};
+use sparse_index_sql::syntax::string_literal;
 
 use crate::lake::partition_values;
 

@@ -5,29 +5,22 @@
 //! others anyway, so there it becomes `(SELECT * FROM table WHERE filter) alias`. Both are right
 //! wherever the table stands, even on the outer side of a join.
 
-mod dialect;
 mod joins;
 mod predicate;
 mod projection;
 mod scans;
-mod source;
-mod tokens;
 
 use std::collections::BTreeMap;
 
 use scans::{Analysis, Scan};
 use schemars::JsonSchema;
 use serde::Serialize;
-use source::Source;
-use sqlparser::{ast::Statement, parser::Parser};
+use sparse_index_sql::syntax::{self, MAX_SQL_BYTES, Source, Unread, quoted};
+use sqlparser::ast::Statement;
 
-use crate::{PartitionIndex, Session, TableName, filter::quoted};
+use crate::{PartitionIndex, Session, TableName};
 
-/// Athena's limit on a query, which is below Trino's.
-const MAX_SQL_BYTES: usize = 262_144;
 const MAX_SCANS: usize = 64;
-/// A chain of operators is a tree as deep as the chain is long.
-const STACK_PER_TOKEN: usize = 2 << 10;
 
 /// A query that gives the same rows as the original, from fewer partitions.
 #[derive(Clone, Debug)]
@@ -72,8 +65,8 @@ impl Pruned {
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the messages say it")]
 pub enum Untouched {
-    #[error("it is not a plain query in syntax that the rewrite knows")]
-    Syntax,
+    #[error(transparent)]
+    Unread(#[from] Unread),
     #[error("it reads no indexed table; its catalog, schema and table must be those of --table")]
     NoTable,
     #[error("no = or IN with literals limits the key")]
@@ -82,11 +75,9 @@ pub enum Untouched {
         "no partition is both sealed and without its keys; `partitions lookup --json` lists them"
     )]
     NothingToPrune,
-    #[error("it uses a hidden column, such as \"$path\"")]
-    HiddenColumn,
     #[error("it names a column by schema and table; give the table an alias")]
     QualifiedColumn,
-    #[error("it is too long or too deeply nested, or would be with the filter")]
+    #[error("it reads too many tables, or would be too long with the filter")]
     TooLarge,
 }
 
@@ -96,20 +87,11 @@ pub fn rewrite(
     session: &Session,
     indexes: &[&PartitionIndex],
 ) -> Result<Rewritten, Untouched> {
-    if sql.len() > MAX_SQL_BYTES {
-        return Err(Untouched::TooLarge);
-    }
-    let tokens = tokens::read(sql)?;
-    let stack = (tokens.all.len() + 256) * STACK_PER_TOKEN;
-    let scans = stacker::maybe_grow(stack, stack, || {
-        let mut parser = Parser::new(&dialect::Trino).with_tokens_with_locations(tokens.all);
-        match &parser.parse_statements().map_err(|_| Untouched::Syntax)?[..] {
-            [Statement::Query(query)] => {
-                let analysis = Analysis::of(query, indexes, session);
-                if analysis.is_doubtful { Err(Untouched::Syntax) } else { Ok(analysis.scans) }
-            }
-            _ => Err(Untouched::Syntax),
-        }
+    let mut tokens = syntax::read(sql)?;
+    let scans = tokens.parse(|statement| {
+        let Ok(Statement::Query(query)) = statement else { return Err(Unread::Syntax) };
+        let analysis = Analysis::of(&query, indexes, session);
+        if analysis.is_doubtful { Err(Unread::Syntax) } else { Ok(analysis.scans) }
     })?;
 
     let loses_its_schema = |scan: &Scan| {
@@ -128,7 +110,7 @@ pub fn rewrite(
 }
 
 fn splice(source: &Source, scans: &[Scan]) -> Result<Rewritten, Untouched> {
-    let range = |span| source.range(span).ok_or(Untouched::Syntax);
+    let range = |span| source.range(span).ok_or(Unread::Syntax);
     let (mut filters, mut pruned) = (BTreeMap::new(), Vec::new());
     for scan @ Scan { index, name, keys, .. } in scans {
         if let Some(keys) = keys

@@ -1,6 +1,7 @@
 //! Which mentions of the table get a filter, and for how many keys.
 
 use sparse_index_partitions::{PartitionIndex, Sealing, Session, Untouched, rewrite};
+use sparse_index_sql::syntax::Unread;
 
 use crate::support::*;
 
@@ -96,33 +97,33 @@ fn what_does_not_prove_the_key_is_left_alone() {
 fn each_other_reason_is_given() {
     let nested = format!("SELECT * FROM readings WHERE {}id = 1{}", "(".repeat(17), ")".repeat(17));
     let cases = [
-        ("SELEC * FROM readings WHERE id = 1", Untouched::Syntax),
-        ("DELETE FROM readings WHERE id = 1", Untouched::Syntax),
-        ("INSERT INTO x SELECT * FROM readings WHERE id = 1", Untouched::Syntax),
-        ("EXPLAIN SELECT * FROM readings WHERE id = 1", Untouched::Syntax),
-        ("SELECT * FROM readings WHERE id = 1; SELECT 2", Untouched::Syntax),
-        ("SELECT * FROM readings WHERE id = 1 --\rOR true", Untouched::Syntax),
-        ("SELECT * FROM readings semi JOIN x ON true WHERE id = 1", Untouched::Syntax),
-        ("SELECT j.* FROM (readings JOIN x ON id = 1) j", Untouched::Syntax),
-        ("SELECT * FROM x NATURAL JOIN readings WHERE id = 1", Untouched::Syntax),
+        ("SELEC * FROM readings WHERE id = 1", Unread::Syntax.into()),
+        ("DELETE FROM readings WHERE id = 1", Unread::Syntax.into()),
+        ("INSERT INTO x SELECT * FROM readings WHERE id = 1", Unread::Syntax.into()),
+        ("EXPLAIN SELECT * FROM readings WHERE id = 1", Unread::Syntax.into()),
+        ("SELECT * FROM readings WHERE id = 1; SELECT 2", Unread::Syntax.into()),
+        ("SELECT * FROM readings WHERE id = 1 --\rOR true", Unread::Syntax.into()),
+        ("SELECT * FROM readings semi JOIN x ON true WHERE id = 1", Unread::Syntax.into()),
+        ("SELECT j.* FROM (readings JOIN x ON id = 1) j", Unread::Syntax.into()),
+        ("SELECT * FROM x NATURAL JOIN readings WHERE id = 1", Unread::Syntax.into()),
         (
             "WITH c AS (SELECT * FROM readings) SELECT * FROM c WHERE id = 1 UNION TABLE c",
-            Untouched::Syntax,
+            Unread::Syntax.into(),
         ),
         (
             "WITH RECURSIVE readings AS (SELECT * FROM readings WHERE id = 1) SELECT 1",
-            Untouched::Syntax,
+            Unread::Syntax.into(),
         ),
         ("WITH Readings AS (SELECT 1 id) SELECT * FROM readings WHERE id = 1", Untouched::NoTable),
         ("SELECT * FROM other.readings WHERE id = 1", Untouched::NoTable),
-        ("SELECT * FROM readings TABLESAMPLE SYSTEM (5) WHERE id = 1", Untouched::Syntax),
-        ("SELECT * FROM x sample RIGHT JOIN readings r ON r.id = 1", Untouched::Syntax),
-        ("SELECT * FROM readings global WHERE id = 1", Untouched::Syntax),
-        ("SELECT * FROM readings WHERE id = 1 AND v < interval OR (w)", Untouched::Syntax),
-        (r#"SELECT "$path" FROM readings WHERE id = 1"#, Untouched::HiddenColumn),
+        ("SELECT * FROM readings TABLESAMPLE SYSTEM (5) WHERE id = 1", Unread::Syntax.into()),
+        ("SELECT * FROM x sample RIGHT JOIN readings r ON r.id = 1", Unread::Syntax.into()),
+        ("SELECT * FROM readings global WHERE id = 1", Unread::Syntax.into()),
+        ("SELECT * FROM readings WHERE id = 1 AND v < interval OR (w)", Unread::Syntax.into()),
+        (r#"SELECT "$path" FROM readings WHERE id = 1"#, Unread::HiddenColumn.into()),
         ("SELECT iot.readings.v FROM iot.readings WHERE id = 1", Untouched::QualifiedColumn),
         ("SELECT * FROM readings WHERE id IN (1, 2, 3, 4, 5)", Untouched::NothingToPrune),
-        (&nested, Untouched::TooLarge),
+        (&nested, Unread::TooLarge.into()),
     ];
     let index = index();
     for (sql, reason) in cases {
@@ -207,5 +208,5 @@ fn long_chains_overflow_no_stack() {
     assert_eq!(keys(&index, &chain(" OR id=2", 20_000)), Ok(vec![2]));
     assert_eq!(keys(&index, &chain("+1", 45_000)), Err(Untouched::NoKeys));
     assert_eq!(keys(&index, &chain(" UNION SELECT 1", 15_000)), Ok(vec![1]));
-    assert_eq!(keys(&index, &chain("+1", 60_000)), Err(Untouched::TooLarge));
+    assert_eq!(keys(&index, &chain("+1", 60_000)), Err(Unread::TooLarge.into()));
 }

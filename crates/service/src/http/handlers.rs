@@ -15,6 +15,7 @@ use sparse_index_core::query::{
     limits::{MAX_BATCH, MAX_REQUEST_BYTES, MAX_STEPS_OF_WORK},
     parse_object,
 };
+use tokio::runtime::Handle;
 
 use super::{Api, Failure, Scope, error_response, json_body, query_string};
 use crate::query::{Batch, Work};
@@ -84,6 +85,24 @@ fn parse_batch(body: &[u8], api: &Api, scope: &Scope, budget: &Budget) -> Result
         batch.push(request.get().as_bytes(), |request| api.admit(scope, request));
     }
     Ok(batch)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SqlQuery {
+    /// A query in Trino's dialect.
+    sql: String,
+}
+
+pub(super) async fn sql(State(api): State<Arc<Api>>, request: extract::Request) -> Reply {
+    let (parts, body) = request.into_parts();
+    let SqlQuery { sql } = parse_object(&read_body(&parts, body, MAX_REQUEST_BYTES).await?)?;
+    let (reader, scope, runtime) = (api.reader.clone(), api.scope(&parts), Handle::current());
+    let answer = move |work: &Budget| {
+        serde_json::to_vec(&runtime.block_on(reader.sql(&sql, &scope, work))?)
+            .map_err(QueryError::invalid)
+    };
+    Ok(respond(&api, Work::new(MAX_STEPS_OF_WORK).run(answer).await?)?)
 }
 
 pub(super) async fn read_body(parts: &Parts, body: Body, limit: usize) -> Result<Bytes> {

@@ -82,6 +82,7 @@ fn routes(more: fn(&mut OpenApi)) -> impl Iterator<Item = (&'static str, MethodR
     });
     operations.chain([
         ("/v1/batch", post(handlers::batch)),
+        ("/v1/sql", post(handlers::sql)),
         ("/v1/ingest", post(ingest::handle)),
         ("/v1/tenants", get(about::tenants)),
         ("/v1/status", get(about::status)),

@@ -11,10 +11,10 @@ use sparse_index_core::query::{ErrorObject, Op, Request, Response};
 use super::{
     Ingested, OPERATIONS,
     about::{Access, Listed, Paging},
-    handlers::Entries,
+    handlers::{Entries, SqlQuery},
     query_string,
 };
-use crate::Status;
+use crate::{Status, query::SqlResponse};
 
 /// The document, while routes are being added to it.
 pub struct OpenApi {
@@ -107,6 +107,10 @@ impl OpenApi {
             "description": "One JSON object a line, in UTF-8: up to 16 MiB and 250,000 lines.",
             "content": {"application/jsonl": {"schema": {"type": "string"}}},
         });
+        self.post::<SqlQuery, SqlResponse>(
+            "/v1/sql",
+            "Answer distinct counts that are asked in SQL",
+        );
         self.get::<Paging, Listed<'_>>("/v1/tenants", "List tenants, in order");
         self.get::<(), Status>("/v1/status", "Show the active generation, loads and refusals");
         self.get::<(), Access<'_>>("/v1/access", "Show what the caller may do");

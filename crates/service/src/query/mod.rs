@@ -8,10 +8,12 @@ mod list;
 mod live;
 mod patch;
 mod reader;
+mod sql;
 mod view;
 mod work;
 
 pub use batch::Batch;
 pub use reader::{Reader, ReaderOptions};
+pub use sql::SqlResponse;
 pub use view::View;
 pub(crate) use work::Work;

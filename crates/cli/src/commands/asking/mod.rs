@@ -8,7 +8,8 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 pub use args::{Asking, Series};
-use print::{Format, Printer};
+use print::Printer;
+pub use print::{Format, csv_value, io_error};
 use serde_json::{Value, json};
 pub use show::show;
 use sparse_index_core::query::{

@@ -13,7 +13,7 @@ use super::show::{range, show};
 use crate::output::{csv_cell, note, print, print_json, print_table, printable};
 
 #[derive(Clone, Copy, ValueEnum)]
-pub(super) enum Format {
+pub enum Format {
     Table,
     Csv,
     #[value(alias = "json")]
@@ -137,19 +137,22 @@ impl Csv {
                 shape
             }
         };
-        let cell = |value: &TableValue| match value {
-            TableValue::Text(text) => csv_cell(text),
-            other => other.to_string(),
-        };
         shape
             .rows(response)
             .iter()
-            .try_for_each(|row| self.writer.write_record(row.iter().map(cell)))
+            .try_for_each(|row| self.writer.write_record(row.iter().map(csv_value)))
+    }
+}
+
+pub fn csv_value(value: &TableValue) -> String {
+    match value {
+        TableValue::Text(text) => csv_cell(text),
+        other => other.to_string(),
     }
 }
 
 /// Keeps the kind, by which a closed pipe is recognised.
-fn io_error(error: csv::Error) -> io::Error {
+pub fn io_error(error: csv::Error) -> io::Error {
     match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
         other => io::Error::other(format!("{other:?}")),

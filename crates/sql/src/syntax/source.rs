@@ -3,17 +3,20 @@ use std::ops::Range;
 use sqlparser::tokenizer::{Location, Span};
 
 /// Turns the parser's lines and characters into byte offsets.
-pub(super) struct Source<'a> {
+pub struct Source<'a> {
+    /// All of it.
     pub text: &'a str,
     line_starts: Vec<usize>,
 }
 
 impl<'a> Source<'a> {
+    /// Finds its lines.
     pub fn new(text: &'a str) -> Source<'a> {
         let after_breaks = text.match_indices('\n').map(|(at, _)| at + 1);
         Source { text, line_starts: [0].into_iter().chain(after_breaks).collect() }
     }
 
+    /// The bytes of a span.
     pub fn range(&self, span: Span) -> Option<Range<usize>> {
         Some(self.offset(span.start)?..self.offset(span.end)?)
     }

@@ -5,21 +5,25 @@ use sqlparser::{
     tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Whitespace},
 };
 
-use super::{Untouched, dialect::Trino};
+use super::{MAX_SQL_BYTES, Unread, dialect::Trino};
 
 const MAX_TOKENS: usize = 100_000;
 /// The parser goes back over nested brackets, so its time grows quickly with their depth.
 const MAX_DEPTH: usize = 16;
 
-pub(super) struct Tokens {
-    pub all: Vec<TokenWithSpan>,
+/// The tokens of a statement that is safe to parse.
+pub struct Tokens {
+    pub(crate) all: Vec<TokenWithSpan>,
     /// The names that stand between two dots, as the table does in `schema.table.column`.
     pub inner_qualifiers: Vec<(String, Location)>,
 }
 
-pub(super) fn read(sql: &str) -> Result<Tokens, Untouched> {
-    let all =
-        Tokenizer::new(&Trino, sql).tokenize_with_location().map_err(|_| Untouched::Syntax)?;
+/// Splits a statement, or refuses it quickly.
+pub fn read(sql: &str) -> Result<Tokens, Unread> {
+    if sql.len() > MAX_SQL_BYTES {
+        return Err(Unread::TooLarge);
+    }
+    let all = Tokenizer::new(&Trino, sql).tokenize_with_location().map_err(|_| Unread::Syntax)?;
     let (mut words, mut depth) = (Vec::new(), 0usize);
     for token in &all {
         match &token.token {
@@ -27,11 +31,11 @@ pub(super) fn read(sql: &str) -> Result<Tokens, Untouched> {
             Token::Whitespace(Whitespace::SingleLineComment { comment, .. })
                 if comment.trim_end().contains('\r') =>
             {
-                return Err(Untouched::Syntax);
+                return Err(Unread::Syntax);
             }
             Token::Whitespace(_) => continue,
             Token::Word(word) if word.value.starts_with('$') => {
-                return Err(Untouched::HiddenColumn);
+                return Err(Unread::HiddenColumn);
             }
             Token::LParen | Token::LBracket => depth += 1,
             Token::RParen | Token::RBracket => depth = depth.saturating_sub(1),
@@ -39,11 +43,11 @@ pub(super) fn read(sql: &str) -> Result<Tokens, Untouched> {
         }
         words.push(token);
         if words.len() > MAX_TOKENS || depth > MAX_DEPTH {
-            return Err(Untouched::TooLarge);
+            return Err(Unread::TooLarge);
         }
     }
     if words.iter().enumerate().any(|(at, word)| may_be_misread(word, &words[at + 1..])) {
-        return Err(Untouched::Syntax);
+        return Err(Unread::Syntax);
     }
     let inner_qualifiers = words.windows(3).filter_map(|three| {
         match [&three[0].token, &three[1].token, &three[2].token] {

@@ -163,6 +163,7 @@ async fn timelines() -> (Server, Vec<Value>) {
         {"op": "funnel", "steps": steps, "within": 9_000, "timing": true, "ties": "none"},
         {"op": "values", "of": ["buy"], "by": "country"},
         {"op": "frequency", "up_to": 2},
+        {"op": "count", "any": ["never"], "table": true},
         {"op": "retention", "every": "week", "start": ["buy"], "return": ["buy"], "first_time": true,
          "where": twice},
         {"op": "attribution", "conversion": "buy", "touch": ["view"], "model": "first"},
@@ -221,10 +222,12 @@ async fn bodies_have_exactly_the_documented_fields() {
         json!({"op": "values", "tenant": "a", "days": 30, "prefix": ["never"]}),
     ]);
     let (of_timelines, more) = timelines().await;
+    let sql = "SELECT tenant, count(DISTINCT user_id) FROM events GROUP BY 1";
     let posts = (requests.iter().map(|it| (&server, it)))
         .chain(more.iter().map(|it| (&of_timelines, it)))
         .map(|(server, it)| (server, format!("/v1/{}", it["op"].as_str().unwrap()), it.clone()))
-        .chain([(&server, "/v1/batch".to_owned(), json!({"requests": requests}))]);
+        .chain([(&server, "/v1/batch".to_owned(), json!({"requests": requests}))])
+        .chain([(&of_timelines, "/v1/sql".to_owned(), json!({"sql": sql}))]);
     let mut replies = live_replies().await;
     replies.push((child("/paths", "/v1/status") + "/get", of_timelines.get("/v1/status").await));
     for (server, path, body) in posts {
@@ -245,6 +248,7 @@ async fn bodies_have_exactly_the_documented_fields() {
         ("tenants", ""),
         ("tenants", "limit=1"),
         ("status", ""),
+        ("access", ""),
     ] {
         let path = format!("/v1/{path}");
         let reply = server.get(&format!("{path}?{query}")).await;

@@ -85,7 +85,7 @@ impl Server {
                 reader: Arc::new(reader),
                 max_response_bytes,
                 grant,
-                location: None,
+                location: Some("index".into()),
                 allows_user_ids: ingest.is_some(),
                 ingest,
             }

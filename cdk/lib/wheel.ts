@@ -45,11 +45,12 @@ function compile(): string {
 
 function wheelIn(folder: string): string {
   const found = (existsSync(folder) ? readdirSync(folder) : []).filter((it) => FOR_GLUE.test(it));
-  if (found.length !== 1) {
+  const [wheel] = found;
+  if (!wheel || found.length > 1) {
     const command = ['maturin', ...BUILD, folder].join(' ');
     throw new Error(
       `glueBuild needs one wheel in ${folder}, which has ${found.length}; \`${command}\` writes it`,
     );
   }
-  return join(folder, found[0]);
+  return join(folder, wheel);
 }

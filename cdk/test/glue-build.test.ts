@@ -84,7 +84,10 @@ test('the options for repeats, order and values reach the job', () => {
 });
 
 test("an export is read by the stream's mapping, and needs no lag", () => {
-  const template = synth({ stream: { user: 'who', value: 'price' }, glueBuild: { paths: exported } });
+  const template = synth({
+    stream: { user: 'who', value: 'price' },
+    glueBuild: { paths: exported },
+  });
   const [mapping, ...words] = jobCommandLine(template).reverse();
   assert.deepEqual(words.reverse(), [...exported, ...OUT, '--mapping']);
   const { user, value } = JSON.parse(mapping);
@@ -114,7 +117,7 @@ test('without a wheel among the prebuilt functions, the error has the command', 
   rmSync(
     join(
       prebuiltFunctions,
-      readdirSync(prebuiltFunctions).find((it) => it.endsWith('.whl'))!,
+      readdirSync(prebuiltFunctions).find((it) => it.endsWith('.whl')),
     ),
   );
   assert.throws(

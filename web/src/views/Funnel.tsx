@@ -89,6 +89,7 @@ function Results({ answer, steps }: { answer: Answer; steps: Step[] }) {
           action={({ now }) => <ComeBack steps={steps} group={{ [by]: [now.value] }} />}
         />
       )}
+      {by && <p className="hint">A user who entered with more than one {by} counts in each.</p>}
       {by && <h3>All groups together</h3>}
       <FunnelChart steps={rows.map(({ label, now }) => ({ label, users: at(now, -1) }))} />
       <Table<Figures>

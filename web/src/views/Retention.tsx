@@ -26,7 +26,12 @@ const STARTS: Measure<Cohorts> = {
 };
 
 /** A second answer is a wider set of users, to compare with. */
-function Results({ answers: [answer, wider], lastDay }: { answers: Answers; lastDay: string }) {
+function Results(props: { answers: Answers; lastDay: string; back: string }) {
+  const {
+    answers: [answer, wider],
+    lastDay,
+    back,
+  } = props;
   const { every = 'week', by } = answer.request;
   const { results } = answer.response;
   if (results.every((it) => usersOf(it)[1] === 0)) return <Empty />;
@@ -60,6 +65,10 @@ function Results({ answers: [answer, wider], lastDay }: { answers: Answers; last
   return (
     <>
       <Stats row={all} measures={rates} />
+      <p className="hint">
+        Coming back means {back}; “Come back with” changes that. A user is one start in each {every}{' '}
+        that they started in.
+      </p>
       {laters.length > 0 ? (
         <Lines
           xLabel={`${period}s later`}
@@ -112,7 +121,7 @@ export function Retention() {
   const about = [
     `Of the users who did ${began} in one ${every}, the share who did ${eventsText(back)} in a later one.`,
     filtersText({ ...question, who }),
-    who.terms.length > 0 ? ` Conditions look at the ${every} of the start.` : '',
+    who.terms.length > 0 ? ` For a condition, the chosen dates are the ${every} of the start.` : '',
   ];
   return (
     <Layout
@@ -133,6 +142,10 @@ export function Retention() {
           <Properties of="starts" by={by} />
           {cohort && (
             <Field label="From the funnel">
+              <p className="hint">
+                Users who did these steps in one {every}, in any order and with no time limit. So
+                there may be more than the funnel converted.
+              </p>
               <AudienceEditor
                 value={cohort}
                 onChange={(it) => set({ cohort: it })}
@@ -149,7 +162,9 @@ export function Retention() {
         about={about.join('')}
         asks={cohort ? [some, ...(by ? [] : [all])] : [all]}
       >
-        {(answers) => <Results answers={answers} lastDay={horizon.through} />}
+        {(answers) => (
+          <Results answers={answers} lastDay={horizon.through} back={eventsText(back)} />
+        )}
       </Panel>
     </Layout>
   );

@@ -91,7 +91,7 @@ test("an export is read by the stream's mapping, and needs no lag", () => {
   const [mapping, ...words] = jobCommandLine(template).reverse();
   assert.deepEqual(words.reverse(), [...exported, ...OUT, '--mapping']);
   const { user, value } = JSON.parse(mapping);
-  assert.deepEqual([user, value], [{ path: 'who' }, { path: 'price' }]);
+  assert.deepEqual([user, value], [{ path: 'who' }, 'price']);
 });
 
 test('the job gets the script, and the whole package at the root of a zip', () => {

@@ -119,7 +119,11 @@ def test_rewrite_without_an_index_gives_the_query_back(tmp_path):
         ("partitions build lake --table a.b --key dt --out x", 1, "has id, v, tag; check --key"),
         ("partitions build lake --table a..b --key id --out x", 2, "catalog.schema.table"),
         ("partitions build lake --table a.b --key id --out no/x", 1, "cannot be written"),
-        ("partitions build lake --table a.b --key id --out x --seal-after soon", 2, "such as 48h"),
+        (
+            "partitions build lake --table a.b --key id --out x --seal-after soon",
+            2,
+            "such as 2d, 48h",
+        ),
         ("proxy --upstream trino:8080 --partitions x", 2, "such as http://trino:8080"),
     ],
 )

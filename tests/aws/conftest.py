@@ -75,7 +75,7 @@ def stack(deployment):
 @pytest.fixture(scope="session")
 def live_stack(emulator, deploy):
     stream = json.dumps(MAPPING | {"lanes": 2})
-    glue_build = json.dumps({"paths": ["s3://lake/events/"], "completeUntilLagMinutes": 120})
+    glue_build = json.dumps({"paths": ["s3://glue-lake/events/"], "completeUntilLagMinutes": 120})
     return Stack(emulator, deploy(stackName="live", stream=stream, glueBuild=glue_build))
 
 

@@ -22,9 +22,11 @@ def test_the_job_builds_what_the_stack_then_serves(live, emulator, tmp_path):
         return tmp_path / key
 
     events = recent_events(1, ["books", "shoes"], 60)
-    s3.create_bucket(Bucket="lake")
+    s3.create_bucket(Bucket="glue-lake")
     for number, some in enumerate([events[::2], events[1::2]]):
-        s3.put_object(Bucket="lake", Key=f"events/{number}", Body=live.csv_of(some).read_bytes())
+        s3.put_object(
+            Bucket="glue-lake", Key=f"events/{number}", Body=live.csv_of(some).read_bytes()
+        )
 
     wheel = download(arguments["--additional-python-modules"])
     install = ["pip", "install", "--quiet", "--no-index", "--target", tmp_path / "site", wheel]

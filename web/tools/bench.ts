@@ -65,8 +65,13 @@ for (const view of views) {
     await target.click();
     const ms = await drawn();
     const search = decodeURIComponent(new URL(page.url()).search);
-    if (await page.getByRole('alert').count()) throw new Error(`no answer to ${search}`);
     clicks.push({ view, ms, wait: await waited(), search });
+    // Some mixes pass the limit of one answer, such as each day by each of many campaigns.
+    if (await page.getByRole('alert').count()) {
+      console.log(`refused: ${search}`);
+      await page.goBack();
+      await page.locator(CHOICES).first().waitFor();
+    }
     target = oneOf(await page.locator(CHOICES).all());
   }
 }

@@ -92,12 +92,7 @@ impl Plan {
     }
 
     pub(crate) fn is_integer(&self, attribute: Attribute) -> bool {
-        is_integer(&self.columns, attribute)
+        let is_listed = |name| self.columns.integers.iter().any(|it| it == name);
+        self.columns.all().any(|(own, name)| own == attribute && is_listed(name))
     }
-}
-
-pub(crate) fn is_integer(columns: &InputColumns, attribute: Attribute) -> bool {
-    columns
-        .all()
-        .any(|(own, name)| own == attribute && columns.integers.iter().any(|it| it == name))
 }

@@ -11,7 +11,6 @@ use super::{
 use crate::{
     Filter,
     filter::{Logic, Operator, Test},
-    plan::is_integer,
 };
 
 /// A condition of `AND`, `OR` and `NOT`, whose other parts `leaf` reads.
@@ -109,14 +108,12 @@ impl Compiler<'_> {
                 negated_if(*operator == Operator::UNEQUAL, Logic::Leaf(Test::OneOf(values)))
             }
             _ => {
-                let bound = |&(operator, expr)| match (
-                    is_integer(&self.plan.columns, attribute),
-                    number(expr),
-                ) {
-                    (true, Some(number)) => Ok(Logic::Leaf(Test::Integer(operator, number))),
-                    (false, None) => Ok(Logic::Leaf(Test::Text(operator, value(expr)?))),
-                    _ => refuse(leaf, "text and numbers are not in one order"),
-                };
+                let bound =
+                    |&(operator, expr)| match (self.plan.is_integer(attribute), number(expr)) {
+                        (true, Some(number)) => Ok(Logic::Leaf(Test::Integer(operator, number))),
+                        (false, None) => Ok(Logic::Leaf(Test::Text(operator, value(expr)?))),
+                        _ => refuse(leaf, "text and numbers are not in one order"),
+                    };
                 Logic::And(comparisons.iter().map(bound).collect::<Result<_>>()?)
             }
         };

@@ -23,7 +23,7 @@ use sqlparser::ast::{
 use crate::{
     Filter, Output, Plan,
     filter::Logic,
-    plan::{Key, Order, Term, is_integer},
+    plan::{Key, Order, Term},
     syntax,
 };
 
@@ -51,13 +51,14 @@ fn refuse<T>(clause: &impl fmt::Display, cause: impl fmt::Display) -> Result<T> 
     Err(Refusal(format!("cannot answer `{shown}`: {cause}")))
 }
 
+fn unreadable(cause: impl fmt::Display) -> Refusal {
+    Refusal(format!("cannot read the query: {cause}"))
+}
+
 /// Plans one query on a generation. `today` is what `current_date` means, if that is known.
 pub fn compile(sql: &str, summary: &Summary, today: Option<Day>) -> Result<Plan> {
-    let mut tokens =
-        syntax::read(sql).map_err(|cause| Refusal(format!("cannot read the query: {cause}")))?;
-    tokens.parse(|statement| {
-        let statement =
-            statement.map_err(|cause| Refusal(format!("cannot read the query: {cause}")))?;
+    syntax::read(sql).map_err(unreadable)?.parse(|statement| {
+        let statement = statement.map_err(unreadable)?;
         let whole = statement.to_string();
         let (query, is_explain) = match statement {
             Statement::Query(query) => (query, false),
@@ -221,9 +222,7 @@ impl<'a> Compiler<'a> {
         let Term::Key(at) = term else { return ValueType::Integer };
         match self.plan.keys[at] {
             Key::Period(..) => ValueType::Date,
-            Key::Value(attribute) if is_integer(&self.plan.columns, attribute) => {
-                ValueType::Integer
-            }
+            Key::Value(attribute) if self.plan.is_integer(attribute) => ValueType::Integer,
             Key::Value(_) => ValueType::Text,
         }
     }

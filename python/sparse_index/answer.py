@@ -68,12 +68,13 @@ class Answer:
         import pandas
 
         types = {"text": "string", "integer": "int64", "number": "float64", "date": "datetime64[s]"}
-        return pandas.DataFrame(
-            {
-                name: pandas.Series(self._values(name), dtype=types[kind])
-                for name, kind in self._types.items()
-            }
-        )
+        columns = {}
+        for name, kind in self._types.items():
+            values = self._values(name)
+            # NumPy's integers have no null.
+            dtype = "Int64" if kind == "integer" and None in values else types[kind]
+            columns[name] = pandas.Series(values, dtype=dtype)
+        return pandas.DataFrame(columns)
 
     def to_polars(self) -> "polars.DataFrame":
         """The rows as a Polars frame."""

@@ -9,7 +9,7 @@ import pytest
 
 import sparse_index as si
 
-from .conftest import COMMAND, sql
+from .conftest import COMMAND, make_events, sql
 
 USERS = "count(DISTINCT user_id)"
 DAY = "CAST(event_time AS DATE)"
@@ -108,6 +108,13 @@ def test_the_command_and_the_api_give_the_same(index, served, events):
     words = [*COMMAND, "sql", index.location, text, "--format", "jsonl"]
     printed = subprocess.run(words, check=True, capture_output=True).stdout
     assert [json.loads(line) for line in printed.splitlines()] == expected
+
+
+def test_a_null_among_integers_reaches_pandas(tmp_path):
+    events = make_events(2).append_column("slot", [[4, None]])
+    index = si.build(events, tmp_path, no_tenant=True, properties=["slot"])
+    slots = index.sql(f"SELECT slot, {USERS} FROM t GROUP BY 1 ORDER BY 1").to_pandas()["slot"]
+    assert (slots[0], slots.isna().tolist()) == (4, [False, True])
 
 
 def test_explain_gives_requests_that_answer_the_same(index):

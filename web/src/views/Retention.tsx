@@ -141,11 +141,10 @@ export function Retention() {
           <Periods value={every} />
           <Properties of="starts" by={by} />
           {cohort && (
-            <Field label="From the funnel">
-              <p className="hint">
-                Users who did these steps in one {every}, in any order and with no time limit. So
-                there may be more than the funnel converted.
-              </p>
+            <Field
+              label="From the funnel"
+              hint={`Users who did these steps in one ${every}, in any order and with no time limit. So there may be more than the funnel converted.`}
+            >
               <AudienceEditor
                 value={cohort}
                 onChange={(it) => set({ cohort: it })}

@@ -24,6 +24,7 @@ BENCHMARKS = {
     "live": ("bench.live.run", "100m"),
     "stream": ("bench.stream", "100m"),
     "aws": ("bench.aws.run", "100m"),
+    "sql": ("bench.sql", "100m"),
     "partitions": ("bench.partitions.run", ""),
 }
 

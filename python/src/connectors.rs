@@ -22,8 +22,9 @@ pub struct Libraries;
 
 impl Connectors for Libraries {
     fn list(&self, prefix: &str) -> Result<Vec<InputFile>, String> {
-        let file =
-            |(url, bytes, _): Listed| InputFile::remote(url.clone(), bytes, Arc::new(Url(url)));
+        let file = |(url, bytes, modified): Listed| {
+            InputFile::remote(url.clone(), bytes, Arc::new(Url(url))).written_at(modified)
+        };
         Ok(list(prefix)?.into_iter().map(file).collect())
     }
 
@@ -34,18 +35,19 @@ impl Connectors for Libraries {
                 .call_method1("open_table", (path, format!("{format:?}")))?;
             Ok(table.unbind())
         };
-        Ok(Box::new(PyTable(call(open)?)))
+        Ok(Box::new(PyTable(call(open)?, format)))
     }
 }
 
 /// `Table` of `_tables`. Days cross as days since 1970.
-struct PyTable(Py<PyAny>);
+struct PyTable(Py<PyAny>, TableFormat);
 
 impl Table for PyTable {
     fn snapshot(&self) -> Result<TableSnapshot, String> {
         let (table, location, snapshot) =
             call(|py| self.0.bind(py).call_method0("snapshot")?.extract())?;
-        Ok(TableSnapshot { table, location, snapshot, is_cut_short: false })
+        let is_delta = matches!(self.1, TableFormat::Delta);
+        Ok(TableSnapshot { table, location, is_delta, snapshot, is_cut_short: false })
     }
 
     fn schema(&self) -> Result<SchemaRef, String> {

@@ -2,7 +2,6 @@
 
 import json
 import ssl
-import subprocess
 import threading
 from contextlib import contextmanager
 from http.client import HTTPConnection, IncompleteRead
@@ -13,7 +12,7 @@ import requests
 from tests.aws.harness.processes import PATIENCE_SECONDS, wait_for
 
 from .harness.proxy import proxying
-from .harness.stub import stub
+from .harness.stub import certificate, stub
 from .lakes import BINARY, index, partitions, write_readings
 
 SQL = b"SELECT * FROM hive.iot.readings WHERE id = 4"
@@ -254,15 +253,9 @@ def test_a_lost_answer_is_retried_for_a_page_but_not_for_a_statement(before):
 
 
 def test_an_https_upstream_must_have_a_trusted_certificate(before, tmp_path):
-    def certificate(name):
-        command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=stub -addext "
-        command += "subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:false"
-        files = ["-out", tmp_path / name, "-keyout", tmp_path / f"{name}.key"]
-        subprocess.run([*command.split(), *files], check=True, capture_output=True)
-        return str(tmp_path / name)
-
-    own, tls = certificate("own"), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    own, tls = certificate(tmp_path / "own"), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    other = certificate(tmp_path / "other")
     tls.load_cert_chain(own, f"{own}.key")
-    for trusted, expected in [(own, b"SELECT 1"), (certificate("other"), b"invalid peer cert")]:
+    for trusted, expected in [(own, b"SELECT 1"), (other, b"invalid peer cert")]:
         with before(echo, tls=tls, SSL_CERT_FILE=trusted, SSL_CERT_DIR="") as proxy:
             assert expected in send(proxy, body=b"SELECT 1").read()

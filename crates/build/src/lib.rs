@@ -16,10 +16,12 @@ mod error;
 mod increment;
 mod input_columns;
 mod layers;
+mod ledger;
 mod options;
 mod recipe;
 mod report;
 mod scan;
+mod seen;
 mod similar;
 mod sources;
 pub mod spread;
@@ -38,7 +40,8 @@ use sparse_index_core::{
 use sparse_index_ingest::{InputFile, first_rows};
 
 use crate::{
-    aggregate::Sorted, layers::sets::Written, scan::Sorts, similar::ReadOwn, waiting::Waiting,
+    aggregate::Sorted, input_columns::Listing, layers::sets::Written, scan::Sorts,
+    similar::ReadOwn, waiting::Waiting,
 };
 
 /// Reads `inputs` and writes a generation into the empty `folder`, which also takes any spill.
@@ -53,7 +56,7 @@ pub fn build(
     let scanned = scan::scan(inputs, options, generation.started(), Some(&runs), progress)?;
     let mut built = Built::begin(scanned.report, scanned.waiting, options, generation, folder)?;
     built.spilled_bytes = runs.spilled_bytes();
-    input_columns::Folders::of(inputs).record(scanned.seen, scanned.has_times, options, &mut built);
+    Listing::of(inputs).record(scanned.seen, scanned.has_times, options, folder, &mut built)?;
     let mut sorted = Sorted::new(runs.visits, scanned.names, options.stops_at_similar_names());
     let (first_day, is_patch) =
         (built.manifest.summary.first_day(), increment::is_small(options, &built));

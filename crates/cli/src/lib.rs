@@ -3,6 +3,7 @@
 mod commands;
 mod durations;
 mod explorer;
+mod metrics;
 mod output;
 mod rows;
 mod server;
@@ -60,9 +61,9 @@ enum Command {
     #[command(subcommand)]
     #[cfg(feature = "partitions")]
     Partitions(commands::partitions::Command),
-    /// Stand in front of Trino, and add partition filters to its queries
+    /// Stand in front of Trino: answer its counts from an index, and prune its scans for one key
     #[cfg(feature = "partitions")]
-    Proxy(commands::partitions::proxy::Args),
+    Proxy(commands::proxy::Args),
 }
 
 /// Runs a command line, whose first word is the program, and gives its exit status.
@@ -86,7 +87,7 @@ pub async fn run(words: Vec<OsString>, connectors: Option<Arc<dyn Connectors>>) 
         #[cfg(feature = "partitions")]
         Command::Partitions(command) => commands::partitions::run(command).await,
         #[cfg(feature = "partitions")]
-        Command::Proxy(args) => commands::partitions::proxy::run(args).await,
+        Command::Proxy(args) => commands::proxy::run(args).await,
     };
     match outcome {
         Ok(()) => 0,

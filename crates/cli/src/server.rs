@@ -1,6 +1,14 @@
 //! What `serve` and `proxy` share: a port, who may call, limits on clients, and an orderly stop.
 
-use std::{fs, path::PathBuf, pin::pin, sync::Arc, time::Duration};
+use std::{
+    fs,
+    future::{Ready, ready},
+    io,
+    path::PathBuf,
+    pin::pin,
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::{Context, Result, anyhow};
 use axum::{BoxError, Router, body::Body, extract::Request, middleware, serve::Listener};
@@ -14,7 +22,8 @@ use hyper_util::{
 use sparse_index_core::query::QueryError;
 use sparse_index_service::http::Guard;
 use tokio::{
-    net::{TcpListener, lookup_host},
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpStream, lookup_host},
     signal,
     sync::Semaphore,
     time::timeout,
@@ -77,23 +86,42 @@ fn cannot_listen(address: &str) -> String {
 }
 
 /// Connections wait from now until [`run`].
-pub async fn bind(address: &str) -> Result<TcpListener> {
+pub async fn bind(address: &str, scheme: &str) -> Result<TcpListener> {
     let listener = TcpListener::bind(address).await.with_context(|| cannot_listen(address))?;
-    note(format_args!("listening on http://{}", listener.local_addr()?));
+    note(format_args!("listening on {scheme}://{}", listener.local_addr()?));
     Ok(listener)
 }
 
-pub async fn run(mut listener: TcpListener, router: Router, limits: &ClientLimits) -> Result<()> {
+/// A connection that needs no handshake.
+pub fn plain(socket: TcpStream) -> Ready<io::Result<TcpStream>> {
+    ready(Ok(socket))
+}
+
+/// After a signal to stop, it serves on until `drained`, or until a second signal.
+pub async fn run<S, Shaken>(
+    mut listener: TcpListener,
+    router: Router,
+    limits: &ClientLimits,
+    handshake: impl Fn(TcpStream) -> Shaken,
+    drained: impl Future<Output = ()>,
+) -> Result<()>
+where
+    S: AsyncRead + AsyncWrite + Send + 'static,
+    Shaken: Future<Output = io::Result<S>> + Send + 'static,
+{
     let (patience, room) = (limits.client_timeout, Arc::new(Semaphore::new(MAX_ARRIVING_BYTES)));
     let router = router.layer(middleware::map_request(move |request: Request| {
-        std::future::ready(request.map(|body| bounded(body, patience, room.clone())))
+        ready(request.map(|body| bounded(body, patience, room.clone())))
     }));
     let mut http = http1::Builder::new();
     // This also runs while a connection waits for its next request.
     http.timer(TokioTimer::new()).header_read_timeout(patience);
 
     let (places, open) = (Arc::new(Semaphore::new(MAX_CONNECTIONS)), GracefulShutdown::new());
-    let mut stop = pin!(stop_signal());
+    let mut stop = pin!(async {
+        stop_signal().await;
+        tokio::select! { () = drained => {}, () = stop_signal() => {} }
+    });
     loop {
         let accept =
             async { (places.clone().acquire_owned().await, Listener::accept(&mut listener).await) };
@@ -103,11 +131,17 @@ pub async fn run(mut listener: TcpListener, router: Router, limits: &ClientLimit
         };
         // Nagle's algorithm would hold small answers back; without the option they are only slower.
         _ = socket.set_nodelay(true);
-        let mut socket = TimeoutWriter::new(socket);
-        socket.set_timeout(Some(patience));
+        let (shaken, http, watcher) =
+            (timeout(patience, handshake(socket)), http.clone(), open.watcher());
         let service = TowerToHyperService::new(router.clone());
-        let served = open.watch(http.serve_connection(TokioIo::new(Box::pin(socket)), service));
-        tokio::spawn(async move { drop((served.await, place)) });
+        tokio::spawn(async move {
+            let Ok(Ok(socket)) = shaken.await else { return };
+            let mut socket = TimeoutWriter::new(socket);
+            socket.set_timeout(Some(patience));
+            let served =
+                watcher.watch(http.serve_connection(TokioIo::new(Box::pin(socket)), service));
+            drop((served.await, place));
+        });
     }
     drop(listener);
     _ = timeout(DRAIN, open.shutdown()).await;
@@ -132,7 +166,7 @@ async fn stop_signal() {
     let terminate =
         async { signal::unix::signal(signal::unix::SignalKind::terminate()).ok()?.recv().await };
     #[cfg(not(unix))]
-    let terminate = std::future::ready(None::<()>);
+    let terminate = ready(None::<()>);
     tokio::select! {
         Ok(()) = signal::ctrl_c() => {}
         Some(()) = terminate => {}

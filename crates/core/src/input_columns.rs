@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::Day;
 
 /// What SQL can ask of a row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[expect(missing_docs, reason = "these are the roles of columns")]
 pub enum Attribute {
     Tenant,

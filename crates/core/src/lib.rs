@@ -32,6 +32,7 @@ mod identity;
 mod index;
 pub mod input_columns;
 pub mod layers;
+pub mod ledger;
 pub mod limits;
 pub mod live;
 pub mod manifest;

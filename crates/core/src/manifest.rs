@@ -85,6 +85,9 @@ pub struct TableSnapshot {
     pub table: String,
     /// Where it was.
     pub location: String,
+    /// Whether it is Delta's, and not Iceberg's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_delta: bool,
     /// Iceberg's id of the snapshot, or Delta's version. `None` before the first.
     pub snapshot: Option<i64>,
     /// Whether `--as-of` left some of its rows out.
@@ -329,6 +332,9 @@ pub struct Manifest {
     /// With a patch: the whole states of the users who changed, in place of those in `users`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub overlays: Vec<DataFile>,
+    /// The [`ledger`](crate::ledger), if it has one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ledger: Vec<DataFile>,
     /// More blocks, in the folders of earlier generations.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub shared: BTreeMap<GenerationId, Vec<DataFile>>,
@@ -362,7 +368,7 @@ impl Manifest {
     pub fn without_files(summary: Summary) -> Manifest {
         let (sets, users, waiting, repeats, paths, directories, blocks, shared) =
             Default::default();
-        let (patches, overlays) = Default::default();
+        let (patches, overlays, ledger) = Default::default();
         Manifest {
             summary,
             recipe: None,
@@ -375,6 +381,7 @@ impl Manifest {
             blocks,
             patches,
             overlays,
+            ledger,
             shared,
         }
     }
@@ -427,7 +434,7 @@ impl Manifest {
     }
 
     /// The data files, by their kind.
-    pub fn folders(&self) -> [(&'static str, &[DataFile]); 9] {
+    pub fn folders(&self) -> [(&'static str, &[DataFile]); 10] {
         let Manifest { sets, users, waiting, repeats, paths, directories, blocks, .. } = self;
         [
             ("sets", sets),
@@ -439,6 +446,7 @@ impl Manifest {
             ("timelines", blocks),
             ("patch", &self.patches),
             ("overlays", &self.overlays),
+            ("ledger", &self.ledger),
         ]
     }
 

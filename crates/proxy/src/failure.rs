@@ -8,6 +8,7 @@ use sparse_index_service::http;
 pub(crate) struct Code(&'static str, u32, &'static str);
 
 pub(crate) const UNREACHABLE: Code = Code("REMOTE_HOST_GONE", 65_558, "INTERNAL_ERROR");
+pub(crate) const ABANDONED: Code = Code("ABANDONED_QUERY", 2, "USER_ERROR");
 pub(crate) const TOO_LARGE: Code = Code("QUERY_TEXT_TOO_LARGE", 35, "USER_ERROR");
 
 /// A query that has ended in an error. Its status is 200, since on a 502 a client would send the

@@ -1,23 +1,23 @@
-//! Passes requests to Trino and its answers back. Only a new statement's text is ever changed.
+//! Passes requests to Trino and its answers back. Only new statements are ever looked into.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use axum::{
-    Router,
     body::{Body, Bytes, to_bytes},
     extract::{Request, State},
     http::{HeaderMap, HeaderValue, Method, StatusCode, Version, header},
     response::{IntoResponse, Response},
 };
 use http_body_util::BodyExt;
-use sparse_index_partitions::{Pruned, Session};
 
 use crate::{
-    Indexes, Upstream,
+    Proxy,
+    caller::MAX_PAGE_BYTES,
     failure::{self, failed_query},
+    held,
     links::Relinker,
-    probe::{Doubt, Probe},
-    routes,
+    running::Trail,
+    statement::{Course, Decision},
 };
 
 pub(crate) const STATEMENTS: &str = "/v1/statement";
@@ -36,133 +36,135 @@ const HOP_BY_HOP: [&str; 9] = [
     "upgrade",
 ];
 
-/// What is done about users from whom a key or a partition column is masked or denied.
-#[derive(Clone, Copy, Debug)]
-pub enum Masks {
-    /// Trino is asked before each query that would be pruned.
-    LookFor {
-        /// A query that has waited so long for the answer is not rewritten.
-        patience: Duration,
-    },
-    /// The operator has stated that there are none.
-    RuledOut,
-}
-
-struct Proxy {
-    upstream: Upstream,
-    masks: Masks,
-    indexes: Arc<Indexes>,
-}
-
-/// Serves [`routes`], and passes all else to `upstream`.
-pub fn proxy(upstream: Upstream, indexes: Arc<Indexes>, masks: Masks) -> Router {
-    let proxy = Arc::new(Proxy { upstream, masks, indexes: indexes.clone() });
-    Router::new().fallback(forward).with_state(proxy).merge(routes(indexes))
-}
-
-async fn forward(State(proxy): State<Arc<Proxy>>, request: Request) -> Response {
+pub(crate) async fn forward(State(proxy): State<Arc<Proxy>>, request: Request) -> Response {
     let (mut parts, body) = request.into_parts();
-    let origin = origin(&parts.headers);
-    let rest = parts.uri.path().strip_prefix(STATEMENTS);
-    let is_about_a_query = rest.is_some();
+    if proxy.ends_tls {
+        // Trino takes a password only if it came over TLS.
+        parts.headers.insert("x-forwarded-proto", HeaderValue::from_static("https"));
+    }
+    let (origin, path) = (origin(&parts.headers), parts.uri.path().to_owned());
+    let rest = path.strip_prefix(STATEMENTS);
     let is_new_query = parts.method == Method::POST && matches!(rest, Some("" | "/"));
 
     remove_hop_by_hop(&mut parts.headers);
     parts.headers.remove(header::HOST);
     parts.version = Version::HTTP_11;
-    if is_about_a_query {
-        // Links cannot be found in a compressed page.
-        parts.headers.remove(header::ACCEPT_ENCODING);
-    }
-    let Ok(mut body) = to_bytes(body, MAX_BODY_BYTES).await else {
+    let Ok(body) = to_bytes(body, MAX_BODY_BYTES).await else {
         let message = format!("the proxy takes whole requests of up to {MAX_BODY_BYTES} bytes");
         if is_new_query {
             return failed_query(failure::TOO_LARGE, &message, &origin);
         }
         return (StatusCode::PAYLOAD_TOO_LARGE, message).into_response();
     };
-    if is_new_query {
-        parts.headers.remove(header::CONTENT_LENGTH);
-        body = proxy.rewritten(&body, &parts.headers).await.map_or(body, Bytes::from);
+    let mut request = Request::from_parts(parts, body);
+    if rest.is_none() {
+        return proxy.pass(request, &origin).await.unwrap_or_else(bad_gateway);
     }
 
-    match proxy.upstream.send(Request::from_parts(parts, body)).await {
-        Ok(response) => proxy.hand_back(response, is_about_a_query, origin),
-        Err(cause) => {
-            let message = format!(
-                "the sparse-index proxy got no answer from Trino at {} ({cause}); check that it is \
-                 running",
-                proxy.upstream
-            );
-            tracing::warn!("{message}");
-            if is_new_query {
-                return failed_query(failure::UNREACHABLE, &message, &origin);
-            }
-            // Clients ask for a page again after this, which is safe.
-            (StatusCode::BAD_GATEWAY, message).into_response()
+    // Links cannot be found in a compressed page.
+    request.headers_mut().remove(header::ACCEPT_ENCODING);
+    let (trail, serving) = proxy.running.serve(&path);
+    let (page, trail) = match path.strip_prefix(held::PAGES) {
+        // Clients send a statement again after this, and a load balancer then picks another proxy.
+        _ if is_new_query && proxy.running.is_draining() => {
+            let message = "the sparse-index proxy is stopping";
+            return (StatusCode::SERVICE_UNAVAILABLE, [(header::CONNECTION, "close")], message)
+                .into_response();
         }
-    }
+        _ if is_new_query => proxy.begin(request, &origin).await,
+        Some(rest) => (proxy.held.serve(request.method(), rest, &origin), trail),
+        None => (proxy.pass(request, &origin).await.unwrap_or_else(bad_gateway), trail),
+    };
+    proxy.follow(page, trail, serving, origin).await
 }
 
 impl Proxy {
-    async fn rewritten(&self, sql: &Bytes, headers: &HeaderMap) -> Option<String> {
-        let setting = |name: &str| {
-            let value =
-                ["trino", "presto"].iter().find_map(|it| headers.get(format!("x-{it}-{name}")));
-            value.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+    async fn begin(&self, request: Request<Bytes>, origin: &str) -> (Response, Trail) {
+        let (mut parts, sql) = request.into_parts();
+        parts.headers.remove(header::CONTENT_LENGTH);
+        let Decision { course, trail, passed } =
+            self.decide(&sql, &mut parts.headers, origin).await;
+        let reason = passed.map(|it| it.name()).unwrap_or_default();
+        let labels =
+            [("answered_by", trail.answerer.name().to_owned()), ("reason", reason.clone())];
+        self.metrics.queries.get_or_create(&labels).inc();
+        let mut page = match course {
+            Course::Answer(page) => page,
+            Course::Forward(changed) => {
+                let passed =
+                    self.pass(Request::from_parts(parts, changed.map_or(sql, Bytes::from)), origin);
+                passed.await.unwrap_or_else(|it| failed_query(failure::UNREACHABLE, &it, origin))
+            }
         };
-        let session = Session { catalog: setting("catalog"), schema: setting("schema") };
-        let sql = str::from_utf8(sql).ok()?.to_owned();
-        let outcome = self.indexes.rewrite(sql, &session).await;
-        // The query's text and keys may be personal data, so the log has neither.
-        let user = setting("user");
-        for (at, pruned) in outcome.pruned.iter().enumerate() {
-            let is_cleared = outcome.pruned[..at].iter().any(|it| it.probe == pruned.probe);
-            if !is_cleared && let Err(doubt) = self.clear(pruned, headers).await {
-                tracing::warn!(user, "did not prune {}: {doubt}", pruned.table);
-                return None;
-            }
+        if let (Some(_), Ok(reason)) = (passed, reason.try_into()) {
+            page.headers_mut().insert("x-sparse-index-reason", reason);
         }
-        for Pruned { table, key, keys, scanned, partitions, .. } in &outcome.pruned {
-            tracing::info!(
-                user,
-                keys,
-                "pruned {table} by {key} to {scanned} of {partitions} partitions"
-            );
-        }
-        outcome.rewritten.then_some(outcome.sql)
+        (page, trail)
     }
 
-    /// Whether a filter is right in the session of a request with these `headers`.
-    async fn clear(&self, pruned: &Pruned, headers: &HeaderMap) -> Result<(), Doubt> {
-        match self.masks {
-            // A session without a catalog gets Trino's default, which may be any.
-            _ if !pruned.table.has_catalog() => Err(Doubt::NoCatalog),
-            Masks::LookFor { patience } => {
-                Probe::new(&self.upstream, headers).clear(pruned, patience).await
-            }
-            Masks::RuledOut => Ok(()),
-        }
-    }
-
-    fn hand_back(&self, response: Response, is_about_a_query: bool, origin: String) -> Response {
-        let (mut parts, body) = response.into_parts();
-        remove_hop_by_hop(&mut parts.headers);
-        let home = format!("{}/", self.upstream);
-        if let Some(path) = text(&parts.headers, "location").and_then(|to| to.strip_prefix(&home))
+    /// An error is a message for the client.
+    async fn pass(&self, request: Request<Bytes>, origin: &str) -> Result<Response, String> {
+        let response = self.upstream.send(request).await.map_err(|cause| {
+            format!(
+                "the sparse-index proxy got no answer from Trino at {} ({cause}); check that it is \
+                 running",
+                self.upstream
+            )
+        });
+        let mut response = response.inspect_err(|message| tracing::warn!("{message}"))?;
+        let (headers, home) = (response.headers_mut(), format!("{}/", self.upstream));
+        remove_hop_by_hop(headers);
+        if let Some(path) = text(headers, "location").and_then(|to| to.strip_prefix(&home))
             && let Ok(location) = HeaderValue::try_from(format!("{origin}/{path}"))
         {
-            parts.headers.insert(header::LOCATION, location);
+            headers.insert(header::LOCATION, location);
         }
+        Ok(response)
+    }
+
+    /// Points a page's links at the proxy, and notes which of them its client will follow.
+    async fn follow(
+        self: Arc<Self>,
+        page: Response,
+        mut trail: Trail,
+        serving: Arc<()>,
+        origin: String,
+    ) -> Response {
+        let (mut parts, mut body) = page.into_parts();
+        parts
+            .headers
+            .insert("x-sparse-index-answered-by", HeaderValue::from_static(trail.answerer.name()));
         let is_json = text(&parts.headers, "content-type").is_some_and(|it| it.contains("json"));
-        if !(is_about_a_query && is_json) || parts.headers.contains_key(header::CONTENT_ENCODING) {
+        if !is_json || parts.headers.contains_key(header::CONTENT_ENCODING) {
             return Response::from_parts(parts, body);
         }
+        if let Some(shadow) = trail.shadow.take() {
+            let Ok(page) = to_bytes(body, MAX_PAGE_BYTES).await else {
+                return bad_gateway(
+                    "the sparse-index proxy could not read a page of Trino's".to_owned(),
+                );
+            };
+            (trail.shadow, body) = (shadow.after(&page, &self.metrics), page.into());
+        }
         parts.headers.remove(header::CONTENT_LENGTH);
-        let mut relinker = Relinker::new(origin, home);
-        let body = body.map_frame(move |frame| frame.map_data(|chunk| relinker.feed(&chunk)));
-        Response::from_parts(parts, Body::new(body))
+        let mut relinker = Relinker::new(origin, format!("{}/", self.upstream));
+        let mut feed = move |chunk: Bytes| {
+            let (chunk, _until_it_is_sent) = (relinker.feed(&chunk), &serving);
+            if let Some(next) = relinker.next.take() {
+                self.running.expect(&next, std::mem::take(&mut trail));
+            }
+            chunk
+        };
+        Response::from_parts(
+            parts,
+            Body::new(body.map_frame(move |frame| frame.map_data(&mut feed))),
+        )
     }
+}
+
+/// Clients ask for a page again after this, which is safe.
+fn bad_gateway(message: String) -> Response {
+    (StatusCode::BAD_GATEWAY, message).into_response()
 }
 
 /// How the client reached the proxy, perhaps through a load balancer that ends TLS.

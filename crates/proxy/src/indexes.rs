@@ -59,6 +59,9 @@ pub struct Outcome {
     pub reason: Option<String>,
     /// Each filter that was added.
     pub pruned: Vec<Pruned>,
+    /// Whether some index is missing, damaged or stale, or its lake could not be checked.
+    #[serde(skip)]
+    pub lacks_an_index: bool,
 }
 
 impl Indexes {
@@ -86,20 +89,34 @@ impl Indexes {
 
     /// Rewrites `sql` with the indexes that can be trusted now.
     pub async fn rewrite(self: &Arc<Self>, sql: String, session: &Session) -> Outcome {
-        match self.try_rewrite(&sql, session).await {
-            Ok(new) => Outcome { sql: new.sql, rewritten: true, reason: None, pruned: new.pruned },
-            Err(reason) => Outcome { sql, rewritten: false, reason: Some(reason), pruned: vec![] },
+        let asked_at = Instant::now();
+        let usable = blocking(self, |it| it.files.iter().map(|file| it.trusted(file)).collect());
+        let usable: Usable = usable.await.unwrap_or_default();
+        let lacks_an_index = usable.iter().flatten().count() < self.files.len();
+        match self.try_rewrite(usable, &sql, session, asked_at).await {
+            Ok(Rewritten { sql, pruned, .. }) => {
+                Outcome { sql, rewritten: true, reason: None, pruned, lacks_an_index }
+            }
+            Err(reason) => {
+                let lacks_an_index = lacks_an_index || reason == UNCHECKED;
+                Outcome {
+                    sql,
+                    rewritten: false,
+                    reason: Some(reason),
+                    pruned: vec![],
+                    lacks_an_index,
+                }
+            }
         }
     }
 
     async fn try_rewrite(
-        self: &Arc<Self>,
+        &self,
+        mut usable: Usable,
         sql: &str,
         session: &Session,
+        asked_at: Instant,
     ) -> Result<Rewritten, String> {
-        let asked_at = Instant::now();
-        let usable = blocking(self, |it| it.files.iter().map(|file| it.trusted(file)).collect());
-        let mut usable: Usable = usable.await.ok_or(PANICKED)?;
         // The draft tells which lakes are worth listing. For most queries that is none.
         let draft = rewrite_with(&usable, sql, session).await?;
         let LateFiles::LookFor { open, patience } = self.late_files else { return Ok(draft) };

@@ -29,6 +29,10 @@ pub(crate) struct Relinker {
     held: Vec<u8>,
     /// Whether the last such string named a link, and no comma has come since.
     expects_link: bool,
+    /// Whether that link is to the next page.
+    expects_next: bool,
+    /// The path of the next page, once it has gone by.
+    pub next: Option<String>,
 }
 
 impl Relinker {
@@ -53,6 +57,7 @@ impl Relinker {
                 out.extend_from_slice(link.as_ref().unwrap_or(&self.held));
                 let links = if place == Place::Page { PAGE_LINKS } else { SEGMENT_LINKS };
                 self.expects_link = links.contains(&&self.held[..]);
+                self.expects_next = self.held == PAGE_LINKS[0];
                 self.in_data = place == Place::Segment || self.held == b"\"data\"";
                 self.held.clear();
             }
@@ -80,10 +85,13 @@ impl Relinker {
         }
     }
 
-    fn relinked(&self, place: Place) -> Option<Vec<u8>> {
+    fn relinked(&mut self, place: Place) -> Option<Vec<u8>> {
         let link: String = serde_json::from_slice(&self.held).ok()?;
         let (_, address) = link.split_once("://")?;
         let path = &address[address.find('/')?..];
+        if self.expects_next {
+            self.next = Some(path.to_owned());
+        }
         // A segment may instead be in object storage, under a URL that its query signs.
         let is_trinos = place == Place::Page
             || link.starts_with(&self.upstream)

@@ -4,10 +4,13 @@
 //! syntax --> compile --> Plan --> requests --> rows
 //!            or a refusal         one for each count    grouped, filtered, ordered and cut
 //! ```
+//!
+//! A [`Proof`] shows that those are the rows that Trino would give.
 
 mod compile;
 mod filter;
 mod plan;
+mod proof;
 mod requests;
 mod rows;
 pub mod syntax;
@@ -15,5 +18,6 @@ pub mod syntax;
 pub use compile::{Refusal, compile};
 pub use filter::Filter;
 pub use plan::{Output, Plan};
+pub use proof::{Periods, Proof, Unproven};
 pub use requests::Domains;
 pub use rows::Rows;

@@ -1,10 +1,10 @@
 //! A query in the index's terms.
 
-use std::cmp::Ordering;
+use std::{cmp::Ordering, collections::BTreeSet};
 
 use sparse_index_core::{
     input_columns::{Attribute, InputColumns},
-    query::{Every, ValueType},
+    query::{Every, ValueType, Window},
 };
 
 use crate::filter::{Filter, Logic, Operator};
@@ -27,6 +27,30 @@ pub struct Plan {
     pub(crate) order: Vec<Order>,
     pub(crate) offset: usize,
     pub(crate) limit: usize,
+    /// Whether Trino would only estimate some count.
+    pub is_approximate: bool,
+    /// What the query says of its table and of days, in its own words.
+    pub(crate) written: Written,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Written {
+    /// With its alias.
+    pub table: String,
+    pub limits: Vec<DayLimit>,
+    /// The expressions that stand for [`Key::Period`].
+    pub periods: BTreeSet<String>,
+}
+
+/// A condition that sets a first day or a last one.
+#[derive(Debug)]
+pub(crate) struct DayLimit {
+    pub sql: String,
+    pub window: Window,
+    /// Whether it is of a Hive folder, and so the same for all of a file.
+    pub is_of_a_folder: bool,
+    /// Whether it is in `WHERE`, and not of one count.
+    pub is_for_all: bool,
 }
 
 /// One column of the result.
@@ -77,6 +101,11 @@ impl Plan {
         (0..)
             .zip(&self.outputs)
             .map(|(at, it)| it.name.clone().unwrap_or_else(|| format!("_col{at}")))
+    }
+
+    /// Whether its rows come in an order.
+    pub fn is_ordered(&self) -> bool {
+        !self.order.is_empty()
     }
 
     /// Whether a group with these counts passes `HAVING`.

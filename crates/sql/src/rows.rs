@@ -115,7 +115,7 @@ fn cell(plan: &Plan, attribute: Attribute, text: Option<&str>) -> Cell {
     number.map_or_else(|| Cell::Text(text.to_owned()), Cell::Integer)
 }
 
-fn start_of(every: Every, day: Day) -> Day {
+pub(crate) fn start_of(every: Every, day: Day) -> Day {
     match every {
         Every::Day => day,
         Every::Week => day.monday(),

@@ -1,4 +1,4 @@
-"""One Trino node, whose `hive` catalog keeps its metadata in a folder."""
+"""One Trino node, whose catalogs keep their metadata in folders."""
 
 import json
 import os
@@ -15,13 +15,16 @@ from tests.aws.harness.processes import background, free_port, wait_for
 
 Row = list[Any]
 
-# Each of these users has one column of `readings` denied or masked. Others may do anything.
+# Each of these users has one column denied or masked, in any table. Others may do anything.
 RESTRICTED_COLUMNS = {
     "denied_tag": {"name": "tag", "allow": False},
     "denied_hour": {"name": "hour", "allow": False},
     "masked_id": {"name": "id", "mask": "id % 5"},
     "masked_hour": {"name": "hour", "mask": "0"},
     "masked_v": {"name": "v", "mask": "-v"},
+    "denied_user": {"name": "user_id", "allow": False},
+    "denied_country": {"name": "country", "allow": False},
+    "masked_user": {"name": "user_id", "mask": "substr(user_id, 1, 2)"},
 }
 
 
@@ -50,13 +53,14 @@ class Endpoint:
         self, name: str, lake: Path, columns: str, partitioned_by: Mapping[str, str]
     ) -> None:
         """`name` is `schema.table`."""
-        typed = ", ".join(f"{column} {kind}" for column, kind in partitioned_by.items())
+        typed = "".join(f", {column} {kind}" for column, kind in partitioned_by.items())
         self.run(f"CREATE SCHEMA IF NOT EXISTS {name.partition('.')[0]}")
         self.run(
-            f"CREATE TABLE {name} ({columns}, {typed}) WITH (format = 'PARQUET', "
+            f"CREATE TABLE {name} ({columns}{typed}) WITH (format = 'PARQUET', "
             f"external_location = 'file://{lake}', partitioned_by = ARRAY{list(partitioned_by)})"
         )
-        self.sync(name)
+        if partitioned_by:
+            self.sync(name)
 
     def sync(self, name: str) -> None:
         """Makes the catalog's partitions those of the folder."""
@@ -80,11 +84,23 @@ def running(prefix: Path, folder: Path, *, for_speed: bool = False) -> Iterator[
     home, server, log = prefix / "opt" / "trino-server", Endpoint(free_port()), folder / "trino.log"
     for name in ("plugins", "catalogs"):
         (folder / name).mkdir()
-    (folder / "plugins" / "hive").symlink_to(home / "plugin" / "hive")
-    hive = {
-        "connector.name": "hive",
+    for plugin in ("hive", "iceberg", "delta-lake"):
+        (folder / "plugins" / plugin).symlink_to(home / "plugin" / plugin)
+
+    def catalog(connector: str) -> dict[str, str]:
+        place = {"hive.metastore.catalog.dir": f"file://{folder}/{connector}"}
+        return {"connector.name": connector, **place}
+
+    iceberg = catalog("iceberg") | {
+        "iceberg.catalog.type": "TESTING_FILE_METASTORE",
+        "iceberg.register-table-procedure.enabled": "true",
+    }
+    delta = catalog("delta_lake") | {
         "hive.metastore": "file",
-        "hive.metastore.catalog.dir": f"file://{folder}/metastore",
+        "delta.register-table-procedure.enabled": "true",
+    }
+    hive = catalog("hive") | {
+        "hive.metastore": "file",
         # Without it, most of a query's time goes to reading a file for each partition.
         "hive.metastore-cache-ttl": "1h" if for_speed else "0s",
         "hive.metastore-cache-maximum-size": "100000",
@@ -102,7 +118,8 @@ def running(prefix: Path, folder: Path, *, for_speed: bool = False) -> Iterator[
     }
     access = {"access-control.name": "file", "security.config-file": f"{folder}/rules.json"}
     (folder / "rules.json").write_text(json.dumps(_access_rules()))
-    for name, settings in [("catalogs/hive", hive), ("config", node), ("access", access)]:
+    catalogs = {"catalogs/hive": hive, "catalogs/iceberg": iceberg, "catalogs/delta": delta}
+    for name, settings in (catalogs | {"config": node, "access": access}).items():
         lines = (f"{key}={value}\n" for key, value in settings.items())
         (folder / f"{name}.properties").write_text("".join(lines))
 
@@ -124,11 +141,13 @@ def running(prefix: Path, folder: Path, *, for_speed: bool = False) -> Iterator[
 
 
 def _access_rules() -> dict[str, Any]:
-    restricted = [
-        {"user": user, "table": "readings", "privileges": ["SELECT"], "columns": [column]}
+    restricted: list[dict[str, Any]] = [
+        {"user": user, "privileges": ["SELECT"], "columns": [column]}
         for user, column in RESTRICTED_COLUMNS.items()
     ]
-    others = {"privileges": ["SELECT", "INSERT", "DELETE", "OWNERSHIP", "GRANT_SELECT"]}
+    restricted.append({"user": "filtered", "privileges": ["SELECT"], "filter": "country = 'DE'"})
+    restricted.append({"user": "denied_all", "privileges": []})
+    others = {"privileges": ["SELECT", "INSERT", "UPDATE", "DELETE", "OWNERSHIP", "GRANT_SELECT"]}
     return {"tables": [*restricted, others], "procedures": [{"privileges": ["EXECUTE"]}]}
 
 

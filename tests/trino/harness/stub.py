@@ -1,9 +1,11 @@
 """A server in Trino's place, for what the real one cannot be made to do."""
 
 import ssl
+import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from threading import Thread
 from typing import Any
 
@@ -44,3 +46,12 @@ def stub(answer: Callable[[Exchange], None], tls: ssl.SSLContext | None = None) 
             yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def certificate(file: Path) -> str:
+    """One for 127.0.0.1, whose key is beside it with `.key` added."""
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=stub -addext "
+    command += "subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:false"
+    files = ["-out", str(file), "-keyout", f"{file}.key"]
+    subprocess.run([*command.split(), *files], check=True, capture_output=True)
+    return str(file)

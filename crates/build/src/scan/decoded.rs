@@ -8,7 +8,7 @@ use sparse_index_ingest::{
     cells::{Cell, Flaw, IdColumn},
 };
 
-pub(super) struct Decoded<'a> {
+pub(crate) struct Decoded<'a> {
     pub tenants: Vec<Cell<u32>>,
     pub users: IdColumn<'a>,
     pub events: Vec<Cell<u32>>,

@@ -14,6 +14,7 @@ use std::{
     thread,
 };
 
+pub(crate) use decoded::Decoded;
 use files::SharedFiles;
 use jiff::Timestamp;
 pub(crate) use names::{Interner, NameLists, Names};
@@ -25,7 +26,7 @@ use worker::Worker;
 use crate::{
     Base, BuildError, InputReport, Options, Progress, Warning,
     aggregate::RunStore,
-    input_columns::Seen,
+    seen::Seen,
     sources::{self, Intake, Sources},
     waiting::Waiting,
 };

@@ -9,7 +9,7 @@ use super::{Names, Scan, Sorts, decoded::Decoded, names::NameCache, steps::Singl
 use crate::{
     BuildError, Options,
     aggregate::{Events, VisitTable},
-    input_columns::Seen,
+    seen::Seen,
     sources::Intake,
     waiting::Waiting,
 };
@@ -98,13 +98,11 @@ impl<'a> Worker<'a> {
         };
 
         self.counts.rows_read += times.len() as u64;
-        let days = decoded.days.chunk_by(|a, b| a == b).filter_map(|same| same[0].ok());
-        let seen = self.counts.seen.entry(intake.position).or_default();
-        seen.add_batch(&batch, days, decoded.properties.len());
-        let (mut streak, mut later) = ((Day(0), 0), Vec::new());
+        let (mut streak, mut later, mut is_whole) = ((Day(0), 0), Vec::new(), true);
         let mut current = Events::with_capacity(times.len());
         for row in 0..times.len() {
             let Some((tenant, user, event, day)) = decoded.row(row) else {
+                is_whole = false;
                 match erased.get(row) {
                     Some(true) => self.counts.skips.skipped.erased += 1,
                     _ => self.counts.skips.add_row(&batch, row, &decoded.flaws(row))?,
@@ -123,6 +121,7 @@ impl<'a> Worker<'a> {
                 later.push((row, day));
             }
         }
+        self.counts.seen.entry(intake.position).or_default().add_batch(&batch, &decoded, is_whole);
         self.visits.add(current);
         if !later.is_empty() {
             self.waiting.add(&batch, &later)?;

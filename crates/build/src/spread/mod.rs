@@ -29,9 +29,10 @@ pub use crate::sources::{Intake, likenesses};
 use crate::{
     BuildError, Built, DryRun, Options,
     aggregate::{RunStore, Sorted},
-    input_columns::{Folders, Seen},
+    input_columns::Listing,
     layers::{self, sets::TenantSink},
     scan::{Counts, NameLists, Scan},
+    seen::Seen,
     sources::Sources,
 };
 
@@ -64,7 +65,7 @@ pub struct Driver<'a> {
     sources: Sources,
     counts: Vec<Counts>,
     sample: RunStore,
-    folders: Folders,
+    listing: Listing,
 }
 
 /// Waits for the parts.
@@ -74,7 +75,7 @@ pub struct Planned<'a> {
     built: Built,
     sorted: Sorted,
     sources: Sources,
-    folders: Folders,
+    listing: Listing,
     seen: BTreeMap<usize, Seen>,
 }
 
@@ -83,7 +84,7 @@ impl<'a> Driver<'a> {
     pub fn new(options: &'a Options, now: Timestamp) -> Result<Driver<'a>, BuildError> {
         let (sources, counts) = Default::default();
         let (scan, sample) = (Scan::new(options, now)?, RunStore::sampling());
-        Ok(Driver { options, scan, sources, counts, sample, folders: Folders::default() })
+        Ok(Driver { options, scan, sources, counts, sample, listing: Listing::default() })
     }
 
     /// What to take of each input, given the checksums of all or of none.
@@ -92,7 +93,7 @@ impl<'a> Driver<'a> {
         inputs: &[InputFile],
         checksums: Vec<Vec<u128>>,
     ) -> Result<Vec<Intake>, BuildError> {
-        self.folders = Folders::of(inputs);
+        self.listing = Listing::of(inputs);
         self.sources = self.scan.sources(inputs, checksums)?;
         Ok((0..inputs.len()).map(|at| self.sources.intake(at)).collect())
     }
@@ -139,7 +140,7 @@ impl<'a> Driver<'a> {
                 built,
                 sorted,
                 sources: scanned.sources,
-                folders: self.folders,
+                listing: self.listing,
                 seen: scanned.seen,
             },
         ))
@@ -153,7 +154,7 @@ impl Planned<'_> {
         parts: impl Iterator<Item = Result<Gathered, E>>,
         read: impl Fn(&DataFile) -> io::Result<Bytes>,
     ) -> Result<Built, E> {
-        let Planned { options, folder, mut built, ref sorted, sources, folders, seen } = self;
+        let Planned { options, folder, mut built, ref sorted, sources, listing, seen } = self;
         let job = layers::Job { sorted, options, folder, has_times: false, is_patch: false };
         let mut sets =
             TenantSink::new(Some(SetsWriter::new(folder)), sorted.stops_at_similar_names);
@@ -172,7 +173,7 @@ impl Planned<'_> {
             built.spilled_bytes += part.spilled_bytes;
         }
         sinks.finish(&mut built)?;
-        folders.record(seen, has_times, options, &mut built);
+        listing.record(seen, has_times, options, folder, &mut built)?;
         built.manifest.summary.timelines.iter_mut().for_each(|it| it.has_times = has_times);
         built.manifest.blocks.extend(sources.write(folder).map_err(BuildError::Write)?);
         Ok(built.finish(sets.finish(users)?, options, folder, has_unusual_ids.then_some(&read))?)

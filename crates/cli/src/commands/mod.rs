@@ -8,6 +8,8 @@ pub mod erase;
 pub mod inspect;
 #[cfg(feature = "partitions")]
 pub mod partitions;
+#[cfg(feature = "partitions")]
+pub mod proxy;
 pub mod query;
 pub mod questions;
 #[cfg(feature = "aws")]

@@ -13,7 +13,13 @@ use sparse_index_update::{
     live::{DEFAULT_FOLD_AFTER, LiveIndex, LiveOptions},
 };
 
-use crate::{explorer, output::warn, rows::RowArgs, server};
+use crate::{
+    explorer,
+    metrics::{self, Requests},
+    output::warn,
+    rows::RowArgs,
+    server,
+};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
@@ -81,7 +87,7 @@ pub async fn run(args: Args) -> Result<()> {
         Some(index) => Some(args.open(index).await?),
         None => None,
     };
-    let listener = server::bind(&args.listen).await?;
+    let listener = server::bind(&args.listen, "http").await?;
     let document: fn(&mut OpenApi) = cfg_select! {
         feature = "partitions" => sparse_index_proxy::document,
         _ => |_| (),
@@ -110,5 +116,7 @@ pub async fn run(args: Args) -> Result<()> {
     #[cfg(feature = "partitions")]
     let routes =
         routes.merge(sparse_index_service::http::only_for_all_tenants(args.partitions.routes()));
-    server::run(listener, guard.before(routes).merge(explorer::routes()), &args.limits).await
+    let (requests, registry) = Requests::new();
+    let routes = guard.before(routes.merge(metrics::route(registry))).merge(explorer::routes());
+    server::run(listener, requests.measure(routes), &args.limits, server::plain, async {}).await
 }

@@ -22,7 +22,8 @@ pub use excluded::Excluded;
 pub use export::Export;
 pub(crate) use find::is_bookkeeping;
 pub use find::{find_local, select_remote};
-use sparse_index_core::hive;
+use jiff::Timestamp;
+use sparse_index_core::{hive, ledger::Stamp};
 pub use tables::TableFormat;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -53,6 +54,8 @@ impl RemoteObject for Bytes {
 pub struct InputFile {
     pub(crate) name: Arc<str>,
     pub(crate) bytes: u64,
+    /// In milliseconds since 1970.
+    modified: Option<i64>,
     pub(crate) source: Source,
     /// `None` if its content must tell.
     pub(crate) form: Option<Form>,
@@ -77,7 +80,20 @@ impl InputFile {
 
     /// A file of `bytes` bytes on this machine.
     pub fn local(path: PathBuf, bytes: u64) -> InputFile {
+        let modified = path.metadata().and_then(|it| it.modified()).ok();
+        let modified = modified.and_then(|it| Timestamp::try_from(it).ok());
         InputFile::new(path.display().to_string().into(), bytes, Source::Local(Arc::new(path)))
+            .written_at(modified.map(Timestamp::as_millisecond))
+    }
+
+    /// The same, with its time in milliseconds since 1970.
+    pub fn written_at(self, modified: Option<i64>) -> InputFile {
+        InputFile { modified, ..self }
+    }
+
+    /// What it was when it was listed, if its time is known.
+    pub fn stamp(&self) -> Option<Stamp> {
+        Some(Stamp::new(&self.name, self.bytes, self.modified?))
     }
 
     /// A frame, which errors call `name`. Its progress is told in rows, of which it has about `rows`.
@@ -86,7 +102,7 @@ impl InputFile {
     }
 
     pub(crate) fn new(name: Arc<str>, bytes: u64, source: Source) -> InputFile {
-        InputFile { name, bytes, source, form: None, frame: None, share: (0, 1) }
+        InputFile { name, bytes, modified: None, source, form: None, frame: None, share: (0, 1) }
     }
 
     /// A local file of `bytes` bytes with a journal's batches, end to end.

@@ -15,6 +15,8 @@ pub struct Batch<'a> {
     pub columns: ByRole<ArrayRef>,
     /// What its cells mean.
     pub rules: &'a Rules,
+    /// The roles whose cells are those of one column, of a type that every engine reads alike.
+    pub verbatim: Arc<[Role]>,
     pub(crate) file: Arc<str>,
     pub(crate) names: Arc<Names>,
     pub(crate) numbers: RowNumbers,
@@ -129,6 +131,7 @@ impl<'a> TextBatch<'a> {
         Batch {
             columns: self.columns.map(|column| Arc::new(array(column)) as ArrayRef),
             rules: self.rules,
+            verbatim: Arc::default(),
             file: self.file,
             names,
             numbers: RowNumbers::Each(self.numbers),

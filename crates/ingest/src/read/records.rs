@@ -123,7 +123,8 @@ fn decode<'a>(
     let (columns, numbers) = (columns(&events, reader), RowNumbers::Each(numbers));
     let (file, rules) = (piece.file, &reader.rules_for_stored);
     let identities = events.iter().map(|it| details(it).id).collect();
-    Ok(Batch { columns, rules, file, names, numbers, identities, unreadable, skipped })
+    let verbatim = Arc::default();
+    Ok(Batch { columns, rules, verbatim, file, names, numbers, identities, unreadable, skipped })
 }
 
 fn details(event: &RawEvent) -> &RawDetails {

@@ -14,6 +14,6 @@ mod work;
 
 pub use batch::Batch;
 pub use reader::{Reader, ReaderOptions};
-pub use sql::SqlResponse;
+pub use sql::{Provenance, SqlResponse};
 pub use view::View;
-pub(crate) use work::Work;
+pub use work::Work;

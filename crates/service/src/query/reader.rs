@@ -39,7 +39,7 @@ pub struct ReaderOptions {
 
 /// Follows the active generation and reads from it. Each call sees one whole generation.
 pub struct Reader {
-    generations: Arc<dyn Generations>,
+    pub(super) generations: Arc<dyn Generations>,
     tables: Arc<dyn Tables>,
     control: Arc<dyn Control>,
     pub(super) files: Files,

@@ -1,14 +1,16 @@
 //! SQL, answered by the requests that it comes to.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fmt::Display};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use sparse_index_core::{
     DEFAULT_TENANT, GenerationId,
     input_columns::Attribute,
-    manifest::Summary,
+    ledger::{self, Ledger},
+    manifest::{self, Manifest, Summary, TableSnapshot},
     query::{Budget, QueryError, Request, Response, Table, TableColumn, TableValue, ValueType},
 };
 use sparse_index_sql::{Domains, Filter, Plan, Rows, compile};
@@ -23,6 +25,14 @@ pub struct SqlResponse {
     pub generation: GenerationId,
     /// Its rows.
     pub table: Table,
+}
+
+/// What a generation was built from.
+pub struct Provenance {
+    /// Its inputs.
+    pub ledger: Ledger,
+    /// That of the Iceberg or Delta table that they are of.
+    pub snapshot: Option<TableSnapshot>,
 }
 
 /// One plan on one generation.
@@ -55,6 +65,44 @@ impl Reader {
             generation: summary.generation.clone(),
             table: SqlRun { reader: self, summary, scope, work }.table(&plan).await?,
         })
+    }
+
+    /// The rows of a plan on the generation of `summary` as it was built, with no streamed event.
+    pub async fn sql_as_built(
+        &self,
+        plan: &Plan,
+        summary: &Summary,
+        work: &Budget,
+    ) -> Result<Table, QueryError> {
+        SqlRun { reader: self, summary, scope: &Scope::Everything, work }.table(plan).await
+    }
+
+    /// What a generation was built from, if it has a ledger.
+    pub async fn provenance(
+        &self,
+        generation: &GenerationId,
+    ) -> Result<Option<Provenance>, QueryError> {
+        let damaged = |cause: &dyn Display| {
+            QueryError::DamagedFile(format!("the ledger of {generation}: {cause}"))
+        };
+        let read = async |path| {
+            self.generations
+                .read(generation, path)
+                .await?
+                .ok_or_else(|| damaged(&"a file is missing"))
+        };
+        let manifest =
+            Manifest::parse(&read(manifest::FILE_NAME).await?).map_err(|it| damaged(&it))?;
+        let Some(file) = manifest.ledger.first() else { return Ok(None) };
+        let content = read(ledger::PATH).await?;
+        if hex::encode(Sha256::digest(&content)) != file.sha256 {
+            return Err(damaged(&"it fails its checksum"));
+        }
+        let ledger = serde_json::from_slice(&content).map_err(|it| damaged(&it))?;
+        Ok(Some(Provenance {
+            ledger,
+            snapshot: manifest.recipe.and_then(|mut it| it.snapshots.pop()),
+        }))
     }
 }
 

@@ -18,14 +18,15 @@ static SCANS: LazyLock<Semaphore> =
     LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)));
 
 /// The work of one request. It ends when this is dropped, as when the client leaves.
-pub(crate) struct Work(Arc<Budget>);
+pub struct Work(Arc<Budget>);
 
 impl Work {
+    /// It may take so many steps.
     pub fn new(steps: usize) -> Work {
         Work(Arc::new(Budget::new(steps)))
     }
 
-    pub async fn answer(
+    pub(crate) async fn answer(
         &self,
         snapshot: Snapshot<'static>,
         task: impl FnOnce(&Snapshot<'_>, &Budget) -> Result<Vec<u8>, QueryError> + Send + 'static,
@@ -35,6 +36,7 @@ impl Work {
         self.run(move |budget| task(&snapshot, budget)).await
     }
 
+    /// Does a part of it on a thread that may block.
     pub async fn run<T: Send + 'static>(
         &self,
         task: impl FnOnce(&Budget) -> Result<T, QueryError> + Send + 'static,

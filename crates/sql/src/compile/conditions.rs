@@ -37,10 +37,11 @@ pub(super) fn negated_if<T>(is_negated: bool, logic: Logic<T>) -> Logic<T> {
 
 impl Compiler<'_> {
     /// Adds a condition to `filter`.
-    pub(super) fn narrow(&self, filter: &mut Filter, condition: &Expr) -> Result<()> {
+    pub(super) fn narrow(&mut self, filter: &mut Filter, condition: &Expr) -> Result<()> {
         for part in joined_by(&BinaryOperator::And, condition) {
-            if let Some(window) = self.window(part)? {
-                filter.window = filter.window.within(window);
+            if let Some(limits) = self.day_limits(part)? {
+                filter.window = limits.iter().fold(filter.window, |all, it| all.within(it.window));
+                self.plan.written.limits.extend(limits);
                 continue;
             }
             let mut subject = None;

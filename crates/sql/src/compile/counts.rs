@@ -29,6 +29,7 @@ impl Compiler<'_> {
             ("approx_distinct", [counted, error]) if literal(error).is_some() => counted,
             _ => return Ok(None),
         };
+        self.plan.is_approximate |= name != "count";
         let (counted, condition) = conditional(counted);
         if self.attribute(counted)? != Some(Attribute::User) {
             let user = &self.plan.columns.user;

@@ -18,14 +18,16 @@ use super::{
     expressions::{Call, bare, call, comparison, number, text},
     refuse,
 };
-use crate::{Filter, filter::Operator};
+use crate::{Filter, filter::Operator, plan::DayLimit};
 
 /// Enough for any date that SQL can write.
 const MAX_SHIFT_DAYS: i64 = 4_000_000;
 
 /// What an expression makes of a row's time.
 enum Reading {
-    Day,
+    Day {
+        is_a_folder: bool,
+    },
     /// The time itself, on the clock of a zone or on its own.
     Time {
         is_in_a_zone: bool,
@@ -40,8 +42,8 @@ struct Midnight {
 }
 
 impl Compiler<'_> {
-    /// The days that a condition leaves, if it is one on days.
-    pub(super) fn window(&self, condition: &Expr) -> Result<Option<Window>> {
+    /// What a condition comes to, if it is one on days.
+    pub(super) fn day_limits(&self, condition: &Expr) -> Result<Option<Vec<DayLimit>>> {
         let (subject, bounds) = match (condition, comparison(condition)) {
             (Expr::Between { expr, negated: false, low, high }, _) => {
                 (&**expr, vec![(Operator::AT_LEAST, &**low), (Operator::AT_MOST, high)])
@@ -53,7 +55,8 @@ impl Compiler<'_> {
             _ => return Ok(None),
         };
         let Some(reading) = self.reading(subject)? else { return Ok(None) };
-        let mut window = Filter::ALWAYS;
+        let (is_of_a_folder, mut limits) =
+            (matches!(reading, Reading::Day { is_a_folder: true }), Vec::new());
         for (operator, bound) in bounds {
             let Some(Midnight { day, has_a_zone }) = self.midnight(bound) else {
                 return refuse(
@@ -65,7 +68,7 @@ impl Compiler<'_> {
                 );
             };
             let is_of_whole_days = match reading {
-                Reading::Day => !has_a_zone && operator != Operator::UNEQUAL,
+                Reading::Day { .. } => !has_a_zone && operator != Operator::UNEQUAL,
                 Reading::Time { is_in_a_zone } => {
                     !is_in_a_zone && matches!(operator, Operator::AT_LEAST | Operator::LESS)
                 }
@@ -77,10 +80,18 @@ impl Compiler<'_> {
             }
             let Operator([earlier, same, later]) = operator;
             let step = i32::from(!same);
-            window.from = if earlier { window.from } else { Day(day.0 + step) };
-            window.through = if later { window.through } else { Day(day.0 - step) };
+            let mut add = |sign: &str, window| {
+                let sql = format!("({subject}) {sign}{} ({bound})", if same { "=" } else { "" });
+                limits.push(DayLimit { sql, window, is_of_a_folder, is_for_all: false });
+            };
+            if !earlier {
+                add(">", Window { from: Day(day.0 + step), ..Filter::ALWAYS });
+            }
+            if !later {
+                add("<", Window { through: Day(day.0 - step), ..Filter::ALWAYS });
+            }
         }
-        Ok(Some(window))
+        Ok(Some(limits))
     }
 
     /// The period whose start an expression gives for each row, if it does.
@@ -93,7 +104,9 @@ impl Compiler<'_> {
         let Some(Call { arguments, .. }) =
             call(expr).filter(|it| it.name == "date_trunc" && it.arguments.len() == 2)
         else {
-            return Ok(matches!(self.reading(expr)?, Some(Reading::Day)).then_some(Every::Day));
+            return Ok(
+                matches!(self.reading(expr)?, Some(Reading::Day { .. })).then_some(Every::Day)
+            );
         };
         let every = match text(arguments[0]).map(str::to_lowercase).as_deref() {
             Some("day") => Every::Day,
@@ -106,7 +119,10 @@ impl Compiler<'_> {
 
     fn reading(&self, expr: &Expr) -> Result<Option<Reading>> {
         if let Some(inner) = as_a_date(expr) {
-            return Ok(self.reading(inner)?.map(|_| Reading::Day));
+            return Ok(self.reading(inner)?.map(|reading| match reading {
+                Reading::Time { .. } => Reading::Day { is_a_folder: false },
+                day => day,
+            }));
         }
         let (time, zone) = match (bare(expr), call(expr)) {
             (Expr::AtTimeZone { timestamp, time_zone }, _) => (&**timestamp, &**time_zone),
@@ -118,7 +134,7 @@ impl Compiler<'_> {
             _ => {
                 return Ok(self.column(expr)?.filter(|it| it.0 == Attribute::Time).map(
                     |(_, name)| match self.plan.columns.days.contains(&name) {
-                        true => Reading::Day,
+                        true => Reading::Day { is_a_folder: name != self.plan.columns.time },
                         false => Reading::Time { is_in_a_zone: false },
                     },
                 ));

@@ -2,8 +2,8 @@
 
 use sparse_index_core::input_columns::Attribute;
 use sqlparser::ast::{
-    BinaryOperator, DuplicateTreatment, Expr, FunctionArg, FunctionArgExpr, FunctionArguments,
-    UnaryOperator, Value,
+    BinaryOperator, DataType, DuplicateTreatment, Expr, FunctionArg, FunctionArgExpr,
+    FunctionArguments, TypedString, UnaryOperator, Value,
 };
 
 use super::{Compiler, Result, refuse};
@@ -35,6 +35,12 @@ pub(super) fn number(expr: &Expr) -> Option<i64> {
     };
     match bare(expr) {
         Expr::UnaryOp { op: UnaryOperator::Minus, expr } => digits(expr)?.checked_neg(),
+        // As the JDBC driver writes its parameters.
+        Expr::TypedString(TypedString {
+            data_type: DataType::BigInt(None) | DataType::Integer(None),
+            value,
+            ..
+        }) => value.clone().into_string()?.parse().ok(),
         expr => digits(expr),
     }
 }
@@ -113,9 +119,9 @@ impl Compiler<'_> {
         let written = match bare(expr) {
             Expr::Identifier(name) => name.value.clone(),
             Expr::CompoundIdentifier(parts) => {
-                let is_qualified = parts[0].value.to_lowercase() == self.qualifier;
-                Vec::from_iter(parts.iter().skip(is_qualified.into()).map(|it| &*it.value))
-                    .join(".")
+                let parts = Vec::from_iter(parts.iter().map(|it| it.value.to_lowercase()));
+                let skipped = (1..parts.len()).rfind(|&n| self.qualifier.ends_with(&parts[..n]));
+                parts[skipped.unwrap_or(0)..].join(".")
             }
             _ => return Ok(None),
         };

@@ -13,7 +13,7 @@ use sparse_index_core::{
     Day,
     input_columns::{Attribute, InputColumns},
     manifest::Summary,
-    query::{QueryError, ValueType},
+    query::{Every, QueryError, ValueType},
 };
 use sqlparser::ast::{
     Expr, GroupByExpr, LimitClause, OrderByExpr, OrderByKind, OrderBySort, Query, SelectItem,
@@ -23,7 +23,7 @@ use sqlparser::ast::{
 use crate::{
     Filter, Output, Plan,
     filter::Logic,
-    plan::{Key, Order, Term},
+    plan::{Key, Order, Term, Written},
     syntax,
 };
 
@@ -76,8 +76,8 @@ struct Compiler<'a> {
     summary: &'a Summary,
     zone: TimeZone,
     today: Option<Day>,
-    /// What may stand before a column's name.
-    qualifier: String,
+    /// The parts of what may stand before a column's name.
+    qualifier: Vec<String>,
     plan: Plan,
 }
 
@@ -99,9 +99,11 @@ impl<'a> Compiler<'a> {
             order: Vec::new(),
             offset: 0,
             limit: usize::MAX,
+            is_approximate: false,
+            written: Written::default(),
         };
         let zone = summary.zone().map_err(|cause| Refusal(cause.to_string()))?;
-        Ok(Compiler { summary, zone, today, qualifier: String::new(), plan })
+        Ok(Compiler { summary, zone, today, qualifier: Vec::new(), plan })
     }
 
     /// It takes out each clause that it knows, so that any other is what remains.
@@ -131,6 +133,7 @@ impl<'a> Compiler<'a> {
         let mut filter = Filter::everything();
         selection.iter().try_for_each(|it| self.narrow(&mut filter, it))?;
         self.plan.filter = filter;
+        self.plan.written.limits.iter_mut().for_each(|it| it.is_for_all = true);
         let items = items.iter().map(named).collect::<Result<Vec<_>>>()?;
         self.group(&groups, &items)?;
         for (expr, name) in items {
@@ -154,9 +157,11 @@ impl<'a> Compiler<'a> {
         if let [TableWithJoins { relation: TableFactor::Table { name, alias, .. }, .. }] = from
             && written == alias.as_ref().map_or(name.to_string(), |alias| format!("{name} {alias}"))
             && alias.as_ref().is_none_or(|it| it.columns.is_empty() && it.at.is_none())
-            && let Some(last) = name.0.last().and_then(|it| it.as_ident())
+            && let Some(parts) = name.0.iter().map(|it| it.as_ident()).collect::<Option<Vec<_>>>()
         {
-            self.qualifier = alias.as_ref().map_or(last, |it| &it.name).value.to_lowercase();
+            let parts = alias.as_ref().map_or(parts, |it| vec![&it.name]);
+            self.qualifier = parts.iter().map(|it| it.value.to_lowercase()).collect();
+            self.plan.written.table = written;
             return Ok(());
         }
         refuse(&format!("FROM {written}"), "a query reads one table, with no join or subquery")
@@ -191,8 +196,9 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    fn key(&self, expr: &Expr) -> Result<Option<Key>> {
+    fn key(&mut self, expr: &Expr) -> Result<Option<Key>> {
         if let Some(every) = self.period(expr)? {
+            self.plan.written.periods.insert(bare(expr).to_string());
             return Ok(Some(Key::Period(every)));
         }
         Ok(self
@@ -241,7 +247,11 @@ impl<'a> Compiler<'a> {
         };
         let is_hiding = |it: &Output| {
             let hidden = it.name.as_ref().and_then(|name| self.column_named(name));
-            hidden.is_some_and(|(own, _)| !matches!(it.term, Term::Key(at) if self.plan.keys[at] == Key::Value(own)))
+            hidden.is_some_and(|(attribute, name)| {
+                let is_of_days = self.plan.columns.days.iter().any(|it| it == name);
+                let own = if is_of_days { Key::Period(Every::Day) } else { Key::Value(attribute) };
+                !matches!(it.term, Term::Key(at) if self.plan.keys[at] == own)
+            })
         };
         let term = match output {
             Some(at) => outputs[at].term,

@@ -1,9 +1,13 @@
 //! Reads Trino's SQL, as far as that can be done without reading another query than Trino does.
 
 mod dialect;
+mod prepared;
+mod selects;
 mod source;
 mod tokens;
 
+pub use prepared::bound;
+pub use selects::{Select, selects};
 pub use source::Source;
 use sqlparser::{ast::Statement, parser::Parser};
 pub use tokens::{Tokens, read};

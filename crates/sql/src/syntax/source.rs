@@ -6,14 +6,19 @@ use sqlparser::tokenizer::{Location, Span};
 pub struct Source<'a> {
     /// All of it.
     pub text: &'a str,
+    /// Where each character begins, and where the last one ends.
+    offsets: Vec<usize>,
+    /// In characters.
     line_starts: Vec<usize>,
 }
 
 impl<'a> Source<'a> {
     /// Finds its lines.
     pub fn new(text: &'a str) -> Source<'a> {
-        let after_breaks = text.match_indices('\n').map(|(at, _)| at + 1);
-        Source { text, line_starts: [0].into_iter().chain(after_breaks).collect() }
+        let after_breaks =
+            text.chars().zip(1..).filter_map(|(it, next)| (it == '\n').then_some(next));
+        let offsets = text.char_indices().map(|(at, _)| at).chain([text.len()]).collect();
+        Source { text, offsets, line_starts: [0].into_iter().chain(after_breaks).collect() }
     }
 
     /// The bytes of a span.
@@ -23,7 +28,6 @@ impl<'a> Source<'a> {
 
     fn offset(&self, Location { line, column }: Location) -> Option<usize> {
         let start = *self.line_starts.get((line as usize).checked_sub(1)?)?;
-        let characters = self.text[start..].char_indices().map(|(at, _)| start + at);
-        characters.chain([self.text.len()]).nth((column as usize).checked_sub(1)?)
+        self.offsets.get(start + (column as usize).checked_sub(1)?).copied()
     }
 }

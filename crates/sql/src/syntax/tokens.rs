@@ -1,11 +1,13 @@
 //! What can be told before parsing.
 
+use std::ops::Range;
+
 use sqlparser::{
     keywords::Keyword,
     tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Whitespace},
 };
 
-use super::{MAX_SQL_BYTES, Unread, dialect::Trino};
+use super::{MAX_SQL_BYTES, Source, Unread, dialect::Trino};
 
 const MAX_TOKENS: usize = 100_000;
 /// The parser goes back over nested brackets, so its time grows quickly with their depth.
@@ -58,6 +60,30 @@ pub fn read(sql: &str) -> Result<Tokens, Unread> {
         }
     });
     Ok(Tokens { inner_qualifiers: inner_qualifiers.collect(), all })
+}
+
+/// A token that is neither space nor a comment, and where it is.
+pub(super) struct Piece {
+    pub token: Token,
+    pub bytes: Range<usize>,
+}
+
+impl Piece {
+    pub fn is(&self, keyword: Keyword) -> bool {
+        matches!(&self.token, Token::Word(word) if word.keyword == keyword)
+    }
+
+    /// In lower case.
+    pub fn name(&self) -> Option<String> {
+        if let Token::Word(word) = &self.token { Some(word.value.to_lowercase()) } else { None }
+    }
+}
+
+/// Those of a statement that can be [read].
+pub(super) fn pieces(sql: &str) -> Option<Vec<Piece>> {
+    let (all, source) = (read(sql).ok()?.all, Source::new(sql));
+    let all = all.into_iter().filter(|it| !matches!(it.token, Token::Whitespace(_)));
+    all.map(|it| Some(Piece { bytes: source.range(it.span)?, token: it.token })).collect()
 }
 
 fn may_be_misread(token: &TokenWithSpan, after: &[&TokenWithSpan]) -> bool {

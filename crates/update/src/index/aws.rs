@@ -62,7 +62,9 @@ impl S3 {
         let s3 = self.0.get_or_try_init(S3Objects::connect).await?;
         let listing = s3.list(bucket, prefix).await?.into_iter().map(|object| {
             let (url, bytes) = (format!("s3://{bucket}/{}", object.key), object.bytes);
+            let modified = object.modified.map(|it| it.as_millisecond());
             InputFile::remote(url, bytes, Arc::new(Blocking { object, runtime: Handle::current() }))
+                .written_at(modified)
         });
         Ok(listing.collect())
     }

@@ -32,7 +32,8 @@ pub fn build_json(built: &Built) -> impl Serialize {
 }
 
 fn sizes(manifest: &Manifest) -> Vec<(&'static str, u64)> {
-    let folders = manifest.folders().into_iter().filter(|&(name, _)| name != "waiting");
+    let folders =
+        manifest.folders().into_iter().filter(|&(name, _)| !matches!(name, "waiting" | "ledger"));
     folders.map(|(name, files)| (name, files.iter().map(|file| file.bytes).sum())).collect()
 }
 

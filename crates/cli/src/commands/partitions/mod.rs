@@ -1,7 +1,7 @@
 //! `partitions`: the index from a key to the partitions that hold it.
 
 pub mod lake;
-pub(crate) mod proxy;
+pub(crate) mod refresh;
 
 use std::{
     io::{self, IsTerminal, Write},
@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// Two checks of this length fit in the 30 s that Trino's Python client waits for an answer.
-const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
+pub(crate) const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 const NO_CATALOG: &str = "the index's table has no catalog, so no query through the proxy is \
                           rewritten, nor any other that has a catalog; build with --table \
                           CATALOG.SCHEMA.TABLE";

@@ -27,12 +27,24 @@ pub(super) struct Column {
     data_type: DataType,
 }
 
+impl Column {
+    fn is_read_alike(&self, role: Role) -> bool {
+        use DataType::{Date32, Timestamp, Utf8, Utf8View};
+        self.route.len() == 1
+            && match &self.data_type {
+                kind if role == Role::Time => matches!(kind, Date32 | Timestamp(..)),
+                kind => kind.is_signed_integer() || matches!(kind, Utf8 | Utf8View),
+            }
+    }
+}
+
 /// The columns of one file or frame, and the role of each.
 pub(super) struct Typed<'a> {
     rules: &'a Rules,
     file: Arc<str>,
     pub columns: Vec<Column>,
     layout: Layout,
+    verbatim: Arc<[Role]>,
     /// The positions of those whose times are in UTC, though their type has no zone.
     pub in_utc: BTreeSet<usize>,
 }
@@ -51,7 +63,14 @@ impl<'a> Typed<'a> {
             .locate(&rules.wanted)
             .map_err(|it| it.of(&file.name, header, &rules.wanted, None))?;
         reader.note_table(&file.name, &layout)?;
-        Ok(Typed { rules, file: file.name.clone(), columns, layout, in_utc: BTreeSet::new() })
+        let is_verbatim = |&role: &Role| match layout.places[role][..] {
+            [Place::Column(at)] => columns[at].is_read_alike(role),
+            [Place::Constant(_)] => true,
+            _ => false,
+        };
+        let (verbatim, file) =
+            (layout.places.roles().filter(is_verbatim).collect(), file.name.clone());
+        Ok(Typed { rules, file, columns, layout, verbatim, in_utc: BTreeSet::new() })
     }
 
     /// The positions of the columns to read.
@@ -73,6 +92,7 @@ impl<'a> Typed<'a> {
                 Arc::new(NullArray::new(0)) as ArrayRef
             }),
             rules: self.rules,
+            verbatim: self.verbatim.clone(),
             file: self.file.clone(),
             names: self.layout.names.clone(),
             numbers: RowNumbers::From(first_row),

@@ -1,0 +1,57 @@
+//! The query that an `EXECUTE` runs.
+
+use sqlparser::{keywords::Keyword, tokenizer::Token};
+
+use super::{
+    MAX_SQL_BYTES,
+    tokens::{Piece, pieces},
+};
+
+/// `sql` with its parameters written in, if it is an `EXECUTE` of nothing but literals. `prepared`
+/// gives the text of the statement with a name.
+pub fn bound(sql: &str, prepared: impl FnOnce(&str) -> Option<String>) -> Option<String> {
+    let all = pieces(sql)?;
+    let (template, rest) = match &all[..] {
+        [execute, ..] if !execute.is(Keyword::EXECUTE) => return None,
+        [_, immediate, Piece { token: Token::SingleQuotedString(text), .. }, rest @ ..]
+            if immediate.is(Keyword::IMMEDIATE) =>
+        {
+            (text.clone(), rest)
+        }
+        [_, Piece { token: Token::Word(name), .. }, rest @ ..] => (prepared(&name.value)?, rest),
+        _ => return None,
+    };
+    let mut values = match rest {
+        [] => Vec::new(),
+        [using, values @ ..] if using.is(Keyword::USING) => values
+            .split(|it| it.token == Token::Comma)
+            .map(|it| literal(sql, it))
+            .collect::<Option<_>>()?,
+        _ => return None,
+    }
+    .into_iter();
+
+    let (mut whole, mut copied) = (String::new(), 0);
+    for Piece { token, bytes } in pieces(&template)? {
+        if matches!(token, Token::Placeholder(it) if it == "?") {
+            whole += &format!("{} {} ", &template[copied..bytes.start], values.next()?);
+            copied = bytes.end;
+        }
+    }
+    whole += &template[copied..];
+    (values.next().is_none() && whole.len() <= MAX_SQL_BYTES).then_some(whole)
+}
+
+/// The text of a value that means the same wherever it is written.
+fn literal<'a>(sql: &'a str, value: &[Piece]) -> Option<&'a str> {
+    const TYPES: [Keyword; 4] =
+        [Keyword::DATE, Keyword::TIMESTAMP, Keyword::BIGINT, Keyword::INTEGER];
+    let (last, before) = value.split_last()?;
+    let is_literal = match (before, &last.token) {
+        ([], Token::SingleQuotedString(_) | Token::Number(..)) => true,
+        ([sign], Token::Number(..)) => sign.token == Token::Minus,
+        ([kind], Token::SingleQuotedString(_)) => TYPES.into_iter().any(|it| kind.is(it)),
+        _ => false,
+    };
+    is_literal.then(|| &sql[value[0].bytes.start..last.bytes.end])
+}

@@ -1,0 +1,193 @@
+"""Tables and indexes that change under the proxy, and the operator's options."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from datetime import timedelta
+
+import pytest
+from deltalake import write_deltalake
+from pyiceberg.catalog.sql import SqlCatalog
+
+from .events import (
+    COLUMNS,
+    answerer,
+    as_table,
+    ask,
+    build,
+    command,
+    rows_of,
+    write,
+    write_days,
+)
+from .harness.proxy import proxying
+from .lakes import BINARY, LONG_AGO
+
+
+class Scene:
+    """A table with the 6th to the 8th, and its index."""
+
+    def __init__(self, server, folder):
+        self.server, self.table = server, "changes." + re.sub(r"\W", "_", folder.name)
+        self.lake = write_days(folder / "lake", range(6, 9))
+        self.index = build(self.lake)
+        server.add_table(self.table, self.lake, COLUMNS, {"dt": "date"})
+
+    def sql(self, days=""):
+        where = days and f"WHERE {days}"
+        return f"SELECT advertiser_id, count(DISTINCT user_id) FROM {self.table} {where} GROUP BY 1"
+
+    def proxy(self, *options):
+        options = [f"--index=hive.{self.table}={self.index}", "--index-user=*", *options]
+        return proxying(BINARY, self.server.url, self.lake.with_name("log"), *options)
+
+    def answerer(self, proxy, days=""):
+        return answerer(self.server, proxy, self.sql(days))
+
+
+@pytest.fixture
+def scene(server, tmp_path):
+    return Scene(server, tmp_path)
+
+
+def add(lake):
+    write(lake / "dt=2026-03-08/b", rows_of(8, seed=1))
+
+
+def replace(lake):
+    write(lake / "dt=2026-03-08/a", [it | {"user_id": "one"} for it in rows_of(8)])
+
+
+def remove(lake):
+    (lake / "dt=2026-03-08/a").unlink()
+
+
+@pytest.mark.parametrize("change", [add, replace, remove])
+def test_only_the_days_of_a_changed_file_go_to_trino(scene, change):
+    with scene.proxy() as proxy:
+        assert scene.answerer(proxy) == "index"
+        change(scene.lake)
+        assert scene.answerer(proxy) == "trino"
+        assert scene.answerer(proxy, "dt < DATE '2026-03-08'") == "index"
+        assert scene.answerer(proxy, "event_time < DATE '2026-03-08'") == "index"
+        assert proxy.metric("proxy_queries_total", reason="unproven") == 1
+
+
+def test_an_increment_covers_its_files_once_the_catalog_has_them(scene):
+    write_days(scene.lake, [9])
+    command("build", scene.lake / "dt=2026-03-09", "--out", scene.index, "--incremental")
+    with scene.proxy() as proxy:
+        assert scene.answerer(proxy) == "trino"
+        scene.server.sync(scene.table)
+        assert scene.answerer(proxy) == "index"
+
+
+def test_an_erased_user_is_still_in_trinos_count(scene, tmp_path):
+    row = rows_of(8)[0]
+    command("erase", scene.index, "--tenant", row["advertiser_id"], row["user_id"])
+    with scene.proxy() as proxy:
+        assert scene.answerer(proxy) == "trino"
+    build(scene.lake)
+    with scene.proxy() as proxy:
+        assert scene.answerer(proxy) == "trino"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--user-column", "user_id", "--user-column", "country"],
+        ["--null-value", "u1"],
+        ["--id-column", "country"],
+        ["--as-of", "2026-03-07"],
+    ],
+    ids=lambda it: it[0],
+)
+def test_a_build_with_rules_of_its_own_answers_nothing(scene, options):
+    build(scene.lake, "--force", *options)
+    with scene.proxy() as proxy:
+        assert scene.answerer(proxy) == "trino"
+
+
+def test_windows_of_equal_size_in_two_zones_are_told_apart(server, tmp_path):
+    first = rows_of(10)[0]
+    hours = [first["event_time"] + timedelta(hours=it) for it in range(120)]
+    rows = [first | {"event_time": it, "user_id": f"u{min(at, 50)}"} for at, it in enumerate(hours)]
+    write(tmp_path / "lake" / "a", rows)
+    server.add_table("changes.hourly", tmp_path / "lake", COLUMNS, {})
+    index = f"--index=hive.changes.hourly={build(tmp_path / 'lake', '--timezone', 'Asia/Tokyo')}"
+    sql = """SELECT advertiser_id, count(DISTINCT user_id) FROM changes.hourly
+        WHERE date(event_time) = DATE '2026-03-12' GROUP BY 1"""
+    with proxying(BINARY, server.url, tmp_path / "log", index, "--index-user=*") as proxy:
+        assert answerer(server, proxy, sql) == "trino"
+
+
+def test_a_stated_staleness_passes_over_only_new_files(scene):
+    before = ask(scene.server, scene.sql() + " ORDER BY 1")[1]
+    add(scene.lake)
+    with scene.proxy("--max-staleness", "1h") as proxy:
+        assert ask(proxy, scene.sql() + " ORDER BY 1")[1:] == (before, "index")
+        os.utime(scene.lake / "dt=2026-03-08/b", (LONG_AGO, LONG_AGO))
+        assert scene.answerer(proxy) == "trino"
+
+
+def test_an_estimate_is_made_exact_on_request(scene):
+    exact = scene.sql() + " ORDER BY 1"
+    with scene.proxy("--exact-approx-distinct") as proxy:
+        answer = ask(proxy, exact.replace("count(DISTINCT ", "approx_distinct("))
+    assert answer == (*ask(scene.server, exact)[:2], "index")
+
+
+def test_the_shadow_reports_differences_and_changes_nothing(scene):
+    with scene.proxy("--shadow", "--max-staleness", "1h") as proxy:
+        assert scene.answerer(proxy) == "trino"
+        add(scene.lake)
+        assert scene.answerer(proxy) == "trino"
+        assert [proxy.metric("proxy_shadows_total", result=it) for it in ("same", "different")] == [
+            1,
+            1,
+        ]
+        assert "differs: 3 rows are only the index's, and 3 only Trino's" in proxy.log.read_text()
+
+
+@pytest.mark.parametrize("is_missing", [True, False])
+def test_without_a_sound_index_trino_answers_and_a_metric_says_so(scene, is_missing):
+    [ledger] = scene.index.rglob("ledger.v1.json")
+    ledger.write_text(ledger.read_text().replace("46", "47"))
+    if is_missing:
+        shutil.rmtree(scene.index)
+    with scene.proxy() as proxy:
+        assert scene.answerer(proxy) == "trino"
+        assert proxy.metric("proxy_queries_total", reason="index_unusable") == 1
+
+
+def delta(server, folder):
+    write_deltalake(folder / "t", as_table(rows_of(6)))
+    server.run("CREATE SCHEMA delta.ads")
+    server.run(f"CALL delta.system.register_table('ads', 'events', 'file://{folder}/t')")
+    return folder / "t"
+
+
+def iceberg(server, folder):
+    catalog = SqlCatalog("test", uri=f"sqlite:///{folder}/catalog", warehouse=f"file://{folder}")
+    catalog.create_namespace("ads")
+    table = catalog.create_table("ads.events", as_table([]).schema)
+    table.append(as_table(rows_of(6)))
+    server.run("CREATE SCHEMA iceberg.ads")
+    server.run(f"CALL iceberg.system.register_table('ads', 'events', '{table.location()}')")
+    return table.location().removeprefix("file://")
+
+
+@pytest.mark.parametrize("made", [delta, iceberg])
+def test_a_table_is_answered_while_it_is_at_the_builds_snapshot(server, tmp_path, made):
+    name, index = f"{made.__name__}.ads.events", tmp_path / "index"
+    sql = f"""SELECT advertiser_id, count(DISTINCT user_id) FROM {name}
+        WHERE date(event_time) >= DATE '2026-03-01' GROUP BY 1"""
+    words = [sys.executable, "-m", "sparse_index", "build", made(server, tmp_path), "--out", index]
+    subprocess.run(words, check=True, capture_output=True)
+    options = [f"--index={name}={index}", "--index-user=*"]
+    with proxying(BINARY, server.url, tmp_path / "log", *options) as proxy:
+        assert answerer(server, proxy, sql) == "index"
+        server.run(f"UPDATE {name} SET user_id = 'one'")
+        assert answerer(server, proxy, sql) == "trino"

@@ -4,11 +4,11 @@
 use std::{collections::BTreeMap, io, path::Path};
 
 use serde::{Deserialize, Serialize};
-use sparse_index_core::{Day, any_day, manifest::DataFile};
+use sparse_index_core::{Day, any_day, manifest::DataFile, threads::in_order};
 use sparse_index_generation::write_whole;
 use sparse_index_ingest::InputFile;
 
-use crate::{Base, BuildError, Options, Warning, aggregate::in_order};
+use crate::{Base, BuildError, Options, Warning};
 
 /// Each entry is a checksum and a day, little-endian.
 const PATH: &str = "timelines/sources.v1.bin";

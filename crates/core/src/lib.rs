@@ -50,6 +50,7 @@ mod set_list;
 pub mod similar;
 mod store_error;
 mod tally;
+pub mod threads;
 mod time;
 mod unknown_fields;
 mod user_state;

@@ -15,14 +15,14 @@ mod steps;
 mod table;
 mod visits;
 
-use std::{path::Path, sync::mpsc, thread};
+use std::path::Path;
 
 pub(crate) use exchange::{Cutter, Receiver};
 pub(crate) use part::{Job, Part};
 pub(crate) use runs::{RunStore, Sampled};
 use sorted::Ranking;
 pub(crate) use sorted::{Corrections, Sorted, User, UserKey, Users};
-use sparse_index_core::Day;
+use sparse_index_core::{Day, threads::in_order};
 use sparse_index_generation::SetsWriter;
 pub(crate) use steps::{Step, StepTable, Steps, UserSteps};
 pub(crate) use table::VisitTable;
@@ -62,27 +62,6 @@ pub(crate) fn write(
             progress(Progress::Written { parts: done, of: starts.len() });
         }
         sink.finish(users)
-    })
-}
-
-/// Does numbered tasks on several threads, never far ahead of `consume`, which gets them in order.
-pub(crate) fn in_order<T: Send, R>(
-    tasks: usize,
-    threads: usize,
-    task: impl Fn(usize) -> T + Sync,
-    consume: impl FnOnce(&mut dyn Iterator<Item = T>) -> R,
-) -> R {
-    thread::scope(|scope| {
-        // Thread `n` does every `threads`-th task from `n`, so taking from each in turn is in order.
-        let outputs: Vec<_> = (0..threads)
-            .map(|first| {
-                let (sender, receiver) = mpsc::sync_channel(1);
-                let mut own = (first..tasks).step_by(threads).map(&task);
-                scope.spawn(move || own.try_for_each(|output| sender.send(output).ok()));
-                receiver
-            })
-            .collect();
-        consume(&mut outputs.iter().cycle().map_while(|output| output.recv().ok()).fuse())
     })
 }
 

@@ -19,12 +19,13 @@ use sparse_index_core::{
     manifest::Manifest,
     page::TenantSummary,
     patch::{self, Patch, PatchedTenant, Piece},
+    threads::in_order,
 };
 use sparse_index_generation::{SetsWriter, write_whole};
 
 use crate::{
     Base, BuildError, Built, Options, Progress,
-    aggregate::{self, Sorted},
+    aggregate::Sorted,
     layers::sets::{TenantSink, Written},
 };
 
@@ -70,7 +71,7 @@ impl Job<'_> {
         let mut moves = BTreeMap::from_iter(base.patched::<Moves>(|tenant| Some(tenant.moves))?);
         let (mut files, mut users, mut users_written) = (Vec::new(), 0, 0);
         let (of, write_part) = (floor.users.len().max(1), |at| users::write_part(self, base, at));
-        aggregate::in_order(of, threads, write_part, |parts| {
+        in_order(of, threads, write_part, |parts| {
             for (parts, part) in (1..).zip(parts) {
                 let part = part?;
                 self.options.go_on()?;

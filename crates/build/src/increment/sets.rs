@@ -4,11 +4,12 @@ use std::{collections::BTreeMap, ops::Bound};
 
 use sparse_index_core::{
     Moves, Tally, TenantRows, layers::sets::pack, manifest::Totals, page::TenantSummary,
+    threads::in_order,
 };
 use sparse_index_generation::read_tallies;
 
 use super::Job;
-use crate::{Base, BuildError, aggregate, layers::sets::TenantSink};
+use crate::{Base, BuildError, layers::sets::TenantSink};
 
 /// A tenant's new rows, and for a patch their size, if it has moves.
 type Tenant = (String, TenantRows, Option<TenantSummary>);
@@ -22,7 +23,7 @@ pub(super) fn write(
 ) -> Result<Vec<TenantSummary>, BuildError> {
     let (files, mut changed) = (base.manifest.sets.len().max(1), Vec::new());
     let merge_file = |number| merge_file(job, base, number, moves);
-    aggregate::in_order(files, job.options.threads_within_memory(), merge_file, |files| {
+    in_order(files, job.options.threads_within_memory(), merge_file, |files| {
         for tenants in files {
             for (tenant, rows, summary) in tenants? {
                 changed.extend(summary);

@@ -15,12 +15,13 @@ use serde::{Deserialize, Serialize};
 use sparse_index_core::{
     layers::timelines::Directory,
     manifest::{Extras, Summary},
+    threads::in_order,
 };
 use timelines::{Earlier, TenantShard};
 
 use crate::{
     Base, BuildError, Built, Options, Progress, Warning,
-    aggregate::{self, Corrections, RunStore, Sorted, UserKey, UserSteps},
+    aggregate::{Corrections, RunStore, Sorted, UserKey, UserSteps},
 };
 
 /// A part is one thread's task, and holds shards of at most so many users.
@@ -116,7 +117,7 @@ impl<'a> Job<'a> {
             self.sum_part(users, (at, start, end), earlier.as_ref().map(|it| (it, shards)), summary)
         };
         let mut sinks = self.sinks(earlier.as_ref());
-        aggregate::in_order(parts.len(), options.threads_within_memory(), sum_part, |summed| {
+        in_order(parts.len(), options.threads_within_memory(), sum_part, |summed| {
             for (done, part) in (1..).zip(summed) {
                 sinks.push(options.go_on().and(part)?)?;
                 progress(Progress::Timelines { parts: done, of: parts.len() });

@@ -18,11 +18,15 @@ use sparse_index_core::{
     page::{Page, PageKey, TenantSummary},
     patch::Piece,
     query::{Damage, QueryError, Snapshot},
+    threads::{CORES, in_order},
 };
 use sparse_index_store::{self as store, Generations, Tables, control::Slot};
 
 use super::{list::TenantList, patch::PatchFile};
 use crate::cache::{ByteCache, byte_cache};
+
+/// Fewer parts than this are decoded sooner than a thread starts.
+const PARTS_PER_TASK: usize = 50;
 
 /// Reads one load of one generation, and caches what it read.
 ///
@@ -141,11 +145,12 @@ impl View {
         self.fetched.fetch_add(uncached.len() as u64, Ordering::Relaxed);
         let (tenants, uncached): (Vec<_>, Vec<_>) = uncached.into_iter().unzip();
         let (read, mut pieces) = try_join(self.read(&uncached), self.read_patch(&uncached)).await?;
-        let each = tenants.into_iter().zip(uncached).zip(read).enumerate();
-        for (at, ((tenant, (layer, stored, part)), pages)) in each {
-            let mut fetched = match pages {
+        let opened = open_each(&uncached, &read);
+        let each = tenants.into_iter().zip(uncached).zip(opened).enumerate();
+        for (at, ((tenant, (layer, stored, part)), opened)) in each {
+            let mut fetched = match opened {
                 Err(Damage::Missing(_)) if layer.tenants.lacks(&stored).await? => Ok(None),
-                pages => pages.and_then(|pages| Ok(Some(layer.layer.open(&pages)?))),
+                opened => opened.map(Some),
             };
             if let (Ok(loaded), Some((patch, (piece, bytes)))) =
                 (&mut fetched, self.patch.as_ref().zip(pieces.remove(&at)))
@@ -241,6 +246,24 @@ impl View {
         let keys = Vec::from_iter(keys.iter().filter(|&key| seen.insert(key)).cloned());
         let pages = self.tables.get(&self.slot, &keys).await?;
         Ok(pages.into_iter().map(|page| (page.key.clone(), page)).collect())
+    }
+}
+
+/// Decodes the pages of each part, on every core if they are many.
+fn open_each(
+    wanted: &[Wanted<'_>],
+    read: &[Result<Vec<Page>, Damage>],
+) -> Vec<Result<Loaded, Damage>> {
+    let open_some =
+        |task: usize| {
+            let own = wanted.iter().zip(read).skip(task * PARTS_PER_TASK).take(PARTS_PER_TASK);
+            Vec::from_iter(own.map(|((it, ..), pages)| {
+                Ok(it.layer.open(pages.as_ref().map_err(Damage::clone)?)?)
+            }))
+        };
+    match wanted.len().div_ceil(PARTS_PER_TASK) {
+        ..=1 => open_some(0),
+        tasks => in_order(tasks, tasks.min(*CORES), open_some, |each| each.flatten().collect()),
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use sparse_index_core::{
     StoreError,
     query::{Budget, QueryError, Request, Snapshot},
+    threads::CORES,
 };
 use tokio::sync::Semaphore;
 
@@ -14,8 +15,7 @@ use super::Reader;
 const QUICK_STEPS: usize = 1_000_000;
 
 /// Long scans of timelines take turns, so that they leave the cores time for cheap counts.
-static SCANS: LazyLock<Semaphore> =
-    LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)));
+static SCANS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*CORES));
 
 /// The work of one request. It ends when this is dropped, as when the client leaves.
 pub struct Work(Arc<Budget>);

@@ -60,8 +60,8 @@ impl<'a> Sight<'a, '_> {
                 match (self.scan.job.term(term, self.window)?, term.at_least) {
                     (pick, 1) => doing(pick),
                     (pick, least) => {
-                        let (ranked, mut often) = (Ranked::new(doing(pick)?), Bits::none(users));
-                        let times = ranked.users.iter().zip(self.times_each(&pick, &ranked)?);
+                        let (all, mut often) = (self.users(&pick)?, Bits::none(users));
+                        let times = all.iter().zip(self.times_each(&pick, &Ranked::new(&all))?);
                         times
                             .filter(|&(_, times)| times >= least)
                             .for_each(|(user, _)| often.add(user));
@@ -90,7 +90,7 @@ impl<'a> Sight<'a, '_> {
         let mut times = vec![0; ranked.count()];
         self.scan.spend_passes(8)?;
         self.each_visit(pick, |open, hit| {
-            if ranked.users.has(hit.user) && self.counts(open, hit.visit) {
+            if ranked.has(hit.user) && self.counts(open, hit.visit) {
                 times[ranked.rank(hit.user)] += open.visits.rows(hit.visit).len() as u64;
             }
         })?;

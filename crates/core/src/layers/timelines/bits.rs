@@ -1,68 +1,142 @@
 //! Some of a shard's users, as a bit for each. The loops over words use the widest vector
 //! instructions that the processor turns out to have.
 
+use std::borrow::Cow;
+
 use multiversion::multiversion;
 
 use crate::event_set::bits;
 
+/// Sorting so many users takes about as long as one pass over the words of a shard.
+const MAX_LISTED: usize = 64;
+
 #[derive(Clone, Debug)]
-pub(crate) struct Bits(Vec<u64>);
+pub(crate) enum Bits {
+    Words(Vec<u64>),
+    /// Most groups of one day have only a few users. These are in order, and `of` so many.
+    Listed {
+        users: Vec<u32>,
+        of: u32,
+    },
+}
 
 impl Bits {
     /// None of so many users.
     pub fn none(users: u32) -> Bits {
-        Bits(vec![0; users.div_ceil(64) as usize])
+        Bits::Words(vec![0; users.div_ceil(64) as usize])
     }
 
     pub fn all(users: u32) -> Bits {
         let last = (!users.is_multiple_of(64)).then(|| (1 << (users % 64)) - 1);
-        Bits(std::iter::repeat_n(u64::MAX, users as usize / 64).chain(last).collect())
+        Bits::Words(std::iter::repeat_n(u64::MAX, users as usize / 64).chain(last).collect())
+    }
+
+    /// These, which may repeat, `of` so many.
+    pub fn with(users: &[u32], of: u32) -> Bits {
+        if users.len() > MAX_LISTED {
+            return Bits::Words(words_with(users, of));
+        }
+        let mut users = users.to_vec();
+        users.sort_unstable();
+        users.dedup();
+        Bits::Listed { users, of }
+    }
+
+    fn words(&self) -> Cow<'_, [u64]> {
+        match self {
+            Bits::Words(words) => words.into(),
+            Bits::Listed { users, of } => words_with(users, *of).into(),
+        }
+    }
+
+    #[inline(always)]
+    fn words_mut(&mut self) -> &mut [u64] {
+        if let Bits::Listed { users, of } = self {
+            *self = Bits::Words(words_with(users, *of));
+        }
+        if let Bits::Words(words) = self { words } else { &mut [] }
     }
 
     #[inline(always)]
     pub fn add(&mut self, user: u32) {
-        self.0[user as usize / 64] |= 1 << (user % 64);
+        self.words_mut()[user as usize / 64] |= 1 << (user % 64);
     }
 
     pub fn add_each(&mut self, users: &[u32]) {
-        add_each(&mut self.0, users);
+        add_each(self.words_mut(), users);
     }
 
     #[inline(always)]
     pub fn has(&self, user: u32) -> bool {
-        self.0[user as usize / 64] >> (user % 64) & 1 != 0
+        match self {
+            Bits::Words(words) => has(words, user),
+            Bits::Listed { users, .. } => users.binary_search(&user).is_ok(),
+        }
     }
 
     /// `other` may be of fewer users.
     pub fn or(&mut self, other: &Bits) {
-        combine(&mut self.0, &other.0, |own, other| own | other);
+        combine(self.words_mut(), &other.words(), |own, other| own | other);
     }
 
     pub fn and(&mut self, other: &Bits) {
-        combine(&mut self.0, &other.0, |own, other| own & other);
+        match self {
+            Bits::Words(words) => combine(words, &other.words(), |own, other| own & other),
+            Bits::Listed { users, .. } => users.retain(|&user| other.has(user)),
+        }
     }
 
     pub fn and_not(&mut self, other: &Bits) {
-        combine(&mut self.0, &other.0, |own, other| own & !other);
+        match self {
+            Bits::Words(words) => combine(words, &other.words(), |own, other| own & !other),
+            Bits::Listed { users, .. } => users.retain(|&user| !other.has(user)),
+        }
     }
 
     pub fn count(&self) -> u64 {
-        self.count_shared(self)
+        match self {
+            Bits::Words(words) => count_shared(words, words),
+            Bits::Listed { users, .. } => users.len() as u64,
+        }
     }
 
     /// How many `other` has too.
     pub fn count_shared(&self, other: &Bits) -> u64 {
-        count_shared(&self.0, &other.0)
+        match (self, other) {
+            (Bits::Words(own), Bits::Words(others)) => count_shared(own, others),
+            (Bits::Listed { users, .. }, rest) | (rest, Bits::Listed { users, .. }) => {
+                users.iter().filter(|&&user| rest.has(user)).count() as u64
+            }
+        }
     }
 
     /// In order.
     pub fn iter(&self) -> impl Iterator<Item = u32> {
-        (0..).zip(&self.0).flat_map(|(at, &word)| bits(word).map(move |bit| at * 64 + bit))
+        let (words, listed): (&[u64], &[u32]) = match self {
+            Bits::Words(words) => (words, &[]),
+            Bits::Listed { users, .. } => (&[], users),
+        };
+        let set = (0..).zip(words).flat_map(|(at, &word)| bits(word).map(move |bit| at * 64 + bit));
+        set.chain(listed.iter().copied())
     }
 
     pub fn memory_bytes(&self) -> usize {
-        size_of_val(&*self.0)
+        match self {
+            Bits::Words(words) => size_of_val(&**words),
+            Bits::Listed { users, .. } => size_of_val(&**users),
+        }
     }
+}
+
+fn words_with(users: &[u32], of: u32) -> Vec<u64> {
+    let mut words = vec![0; of.div_ceil(64) as usize];
+    add_each(&mut words, users);
+    words
+}
+
+#[inline(always)]
+fn has(words: &[u64], user: u32) -> bool {
+    words[user as usize / 64] >> (user % 64) & 1 != 0
 }
 
 #[multiversion(targets("x86_64+avx2+bmi2+popcnt"))]
@@ -90,28 +164,52 @@ fn count_shared(words: &[u64], others: &[u64]) -> u64 {
 
 /// Some users, numbered anew from 0, so that a list with an entry for each is short.
 pub(super) struct Ranked {
-    pub users: Bits,
+    words: Vec<u64>,
     /// How many come before each word, and after the last.
     before: Vec<u32>,
 }
 
 impl Ranked {
-    pub fn new(users: Bits) -> Ranked {
-        let sums = users.0.iter().scan(0, |sum, word| {
-            *sum += word.count_ones();
-            Some(*sum)
-        });
-        Ranked { before: [0].into_iter().chain(sums).collect(), users }
+    pub fn new(users: &Bits) -> Ranked {
+        let words = users.words().into_owned();
+        Ranked { before: sums_before(&words), words }
     }
 
     pub fn count(&self) -> usize {
-        self.before[self.before.len() - 1] as usize
+        self.before[self.words.len()] as usize
+    }
+
+    #[inline(always)]
+    pub fn has(&self, user: u32) -> bool {
+        has(&self.words, user)
     }
 
     /// The new number of one of them.
     #[inline(always)]
     pub fn rank(&self, user: u32) -> usize {
-        let earlier = self.users.0[user as usize / 64] & ((1 << (user % 64)) - 1);
+        let earlier = self.words[user as usize / 64] & ((1 << (user % 64)) - 1);
         (self.before[user as usize / 64] + earlier.count_ones()) as usize
+    }
+
+    /// Puts those in place of some of them.
+    pub fn rank_each(&self, users: &mut [u32]) {
+        rank_each(self, users);
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+bmi2+popcnt"))]
+fn sums_before(words: &[u64]) -> Vec<u32> {
+    let (mut sums, mut sum) = (vec![0; words.len() + 1], 0);
+    for (word, after) in words.iter().zip(&mut sums[1..]) {
+        sum += word.count_ones();
+        *after = sum;
+    }
+    sums
+}
+
+#[multiversion(targets("x86_64+avx2+bmi2+popcnt"))]
+fn rank_each(ranked: &Ranked, users: &mut [u32]) {
+    for user in users {
+        *user = ranked.rank(*user) as u32;
     }
 }

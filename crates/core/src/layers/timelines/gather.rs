@@ -44,12 +44,13 @@ impl Moment {
 
 /// As much of a row as an op keeps. The less that is, the more rows fit in the processor's cache.
 pub(super) trait Kept: Copy + Default {
-    fn of(moment: Moment) -> Self;
+    /// `start` is the first day of the window, in microseconds.
+    fn of(moment: Moment, start: i64) -> Self;
     fn at(&self) -> When;
 }
 
 impl Kept for Moment {
-    fn of(moment: Moment) -> Moment {
+    fn of(moment: Moment, _: i64) -> Moment {
         moment
     }
 
@@ -60,12 +61,42 @@ impl Kept for Moment {
 
 /// The time alone, for rows that have no order.
 impl Kept for i64 {
-    fn of(moment: Moment) -> i64 {
+    fn of(moment: Moment, _: i64) -> i64 {
         moment.at.micros
     }
 
     fn at(&self) -> When {
         When { micros: *self, order: 0 }
+    }
+}
+
+/// The time within the window and the event, for rows that have no order.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Packed(i64);
+
+impl Packed {
+    const EVENT_BITS: u32 = 17;
+
+    /// Whether it can hold all that a sight has.
+    pub fn suits(Sight { scan, window, .. }: Sight<'_, '_>) -> bool {
+        let micros = (i64::from(window.days()) + 1) * MICROS_PER_DAY;
+        micros <= i64::MAX >> Packed::EVENT_BITS
+            && scan.shard.events.len() <= 1 << Packed::EVENT_BITS
+            && !scan.has(Column::ORDERS)
+    }
+
+    pub fn event(self) -> EventId {
+        (self.0 & ((1 << Packed::EVENT_BITS) - 1)) as EventId
+    }
+}
+
+impl Kept for Packed {
+    fn of(moment: Moment, start: i64) -> Packed {
+        Packed(moment.at.micros.wrapping_sub(start) << Packed::EVENT_BITS | i64::from(moment.event))
+    }
+
+    fn at(&self) -> When {
+        When { micros: self.0 >> Packed::EVENT_BITS, order: 0 }
     }
 }
 
@@ -113,7 +144,7 @@ impl<'a> Sight<'a, '_> {
             place_rows(
                 run,
                 &segments[run[0].segment as usize],
-                has_times,
+                (has_times, i64::from(self.window.from.0) * MICROS_PER_DAY),
                 &mut starts,
                 &mut moments,
             );
@@ -134,7 +165,7 @@ impl<'a> Sight<'a, '_> {
             #[inline(always)]
             |_, hit| {
                 sieve[kept % SIEVE_SLOTS] = hit;
-                kept += usize::from(ranked.users.has(hit.user));
+                kept += usize::from(ranked.has(hit.user));
                 if kept == SIEVE_SLOTS {
                     hits.extend_from_slice(&sieve);
                     kept = 0;
@@ -159,7 +190,7 @@ fn count_rows(run: &mut [Hit], visits: &Visits, ranked: &Ranked, slots: &mut [u3
 fn place_rows<R: Kept>(
     run: &[Hit],
     open: &Open<'_>,
-    has_times: bool,
+    (has_times, start): (bool, i64),
     ends: &mut [u32],
     moments: &mut [R],
 ) {
@@ -174,7 +205,7 @@ fn place_rows<R: Kept>(
             let micros = if has_times { micros } else { i64::from(day.0) * MICROS_PER_DAY };
             let order = orders.map_or(0, |orders| orders.get(row as usize).cast_unsigned());
             moments[end as usize] =
-                R::of(Moment { at: When { micros, order }, event, segment, visit, row });
+                R::of(Moment { at: When { micros, order }, event, segment, visit, row }, start);
             end += 1;
         });
         ends[slot as usize] = end;

@@ -2,10 +2,7 @@
 
 use std::{
     panic::resume_unwind,
-    sync::{
-        LazyLock,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
     thread,
 };
 
@@ -26,15 +23,13 @@ use crate::{
         Budget, Condition, MICROS_PER_DAY, Properties, QueryError, Question, Request, Window,
         limits::MAX_COHORTS,
     },
+    threads::CORES,
 };
 
 /// Below so many steps, starting a thread takes longer than it saves.
 const STEPS_PER_THREAD: usize = 100_000;
 /// Ready bitsets make a plain count this much cheaper than a look at each visit.
 const VISITS_PER_COUNTING_STEP: usize = 16;
-
-static CORES: LazyLock<usize> =
-    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 
 pub(super) struct Job<'a> {
     pub request: &'a Request,

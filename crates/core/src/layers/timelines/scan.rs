@@ -132,9 +132,9 @@ impl<'a, 'j> Scan<'a, 'j> {
                 }
             }
         }
-        let is_uncertain = segments.iter().any(|it| !it.lists(Column::COPIES).is_empty()).into();
-        let (filter, remembered) = Default::default();
+        let (filter, remembered, is_uncertain) = Default::default();
         let mut scan = Scan { job, shard, segments, texts, filter, remembered, is_uncertain, work };
+        scan.is_uncertain.set(scan.has(Column::COPIES));
         scan.filter = scan.filter(job.scope().0)?;
         Ok(scan)
     }
@@ -150,6 +150,11 @@ impl<'a, 'j> Scan<'a, 'j> {
         };
         let each = self.job.positions(named).zip(named.0.values()).map(of_property);
         each.collect::<Result<_>>().map(Filter)
+    }
+
+    /// Whether a column is other than blank in some segment.
+    pub fn has(&self, column: Column) -> bool {
+        self.segments.iter().any(|it| !it.lists(column).is_empty())
     }
 
     pub fn values_in(&self, property: usize) -> usize {

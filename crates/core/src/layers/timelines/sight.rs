@@ -137,15 +137,16 @@ impl<'a> Sight<'a, '_> {
         }
 
         self.scan.spend_passes(2)?;
-        let mut users = Bits::none(shard.users);
         let events = job.event_ids(shard, pick);
         if let Some((split, value)) = self.group
             && is_of_group
             && split.is_just(&events, pick.days)
         {
             self.scan.work.spend(split.users[value].len())?;
-            users.add_each(&split.users[value]);
-        } else if is_of_group || !properties.is_any() {
+            return Ok(Bits::with(&split.users[value], shard.users).into());
+        }
+        let mut users = Bits::none(shard.users);
+        if is_of_group || !properties.is_any() {
             self.each_visit(pick, |_, hit| users.add(hit.user))?;
         } else {
             self.scan.each_lane(events.as_deref(), pick.days, |_, open, lane, runs| {

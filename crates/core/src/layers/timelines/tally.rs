@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Amount, Values,
-    query::{QueryError, Question, limits::MAX_GROUP_FIGURES},
+    query::{QueryError, limits::MAX_GROUP_FIGURES},
 };
 
 /// What making and merging one tally takes of a budget.
@@ -86,21 +86,7 @@ impl<'a> Tallies<'a> {
         let of_window = |(period, &window)| {
             let sight = Sight { scan, window, group: None, bound };
             scan.work.spend(STEPS_PER_TALLY)?;
-            let mut grouped = match &job.request.question {
-                Question::Attribution(asked) => ops::attribute(sight, asked)?,
-                _ => Grouped { whole: ops::tally(sight, period)?, ..Grouped::default() },
-            };
-            if let (_, Some(property)) = job.scope() {
-                let split = Split::new(scan, &job.picks(window)?, property)?;
-                for value in split.values() {
-                    scan.work.spend(STEPS_PER_TALLY)?;
-                    let tally =
-                        ops::tally(Sight { group: Some((&split, value)), ..sight }, period)?;
-                    if tally.count(0) > 0 {
-                        grouped.groups.insert(scan.value(property, value), tally);
-                    }
-                }
-            }
+            let grouped = ops::grouped(sight, period)?;
             figures += grouped.figures();
             within_limit(figures).map(|()| grouped)
         };
@@ -122,7 +108,27 @@ impl<'a> Tallies<'a> {
     }
 }
 
-impl Grouped<'_> {
+impl<'a> Grouped<'a> {
+    /// Applies `tally` to a result, and then to each of its groups.
+    pub fn of(
+        sight: Sight<'a, '_>,
+        mut tally: impl FnMut(Sight<'a, '_>) -> Result<Tally<'a>, QueryError>,
+    ) -> Result<Grouped<'a>, QueryError> {
+        let (scan, mut grouped) =
+            (sight.scan, Grouped { whole: tally(sight)?, ..Grouped::default() });
+        let Some(property) = scan.job.by else { return Ok(grouped) };
+        let split = Split::new(scan, &scan.job.picks(sight.window)?, property)?;
+        grouped.groups.reserve(split.values().count());
+        for value in split.values() {
+            scan.work.spend(STEPS_PER_TALLY)?;
+            let tally = tally(Sight { group: Some((&split, value)), ..sight })?;
+            if tally.count(0) > 0 {
+                grouped.groups.insert(scan.value(property, value), tally);
+            }
+        }
+        Ok(grouped)
+    }
+
     fn figures(&self) -> usize {
         let of_groups = self.groups.values().map(|it| it.counts.len() + it.named.len());
         of_groups.sum::<usize>() + self.whole.named.len()

@@ -17,13 +17,10 @@ use crate::{
 };
 
 /// Counts the users with a conversion that has a touch, those conversions, and those without one.
-pub(in crate::layers::timelines) fn attribute<'a>(
-    sight: Sight<'a, '_>,
-    asked: &'a Attribution,
-) -> Result<Grouped<'a>> {
+pub(super) fn attribute<'a>(sight: Sight<'a, '_>, asked: &'a Attribution) -> Result<Grouped<'a>> {
     let scan @ Scan { job, segments, .. } = sight.scan;
     let [conversions, touches] = job.conversions_and_touches(asked, sight.window);
-    let ranked = Ranked::new(sight.audience_with(&conversions)?);
+    let ranked = Ranked::new(&sight.audience_with(&conversions)?);
     let (conversions, mut touches) =
         (sight.gather::<Moment>(&conversions, &ranked)?, sight.gather(&touches, &ranked)?);
     let (filter, deciding) = (scan.filter(&job.request.properties)?, job.deciding_properties());

@@ -1,63 +1,81 @@
 //! A user reaches a step if any chain of their events does. Of all chains that end at one moment,
 //! the one that began last is best for every limit, so each step is one pass over its events.
 
+use std::rc::Rc;
+
 use super::Result;
 use crate::{
     layers::timelines::{
         bits::Ranked,
         format::Column,
-        gather::{Kept, Moment, When},
-        picks::Pick,
+        gather::{Gathered, Kept, Moment, When},
         sight::Sight,
-        tally::Tally,
+        tally::{Grouped, Tally},
     },
     query::{Funnel, MICROS_PER_SECOND, Ties, Within},
 };
 
 /// Counts the users who reach each step.
-pub(super) fn tally<'a>(sight: Sight<'a, '_>, funnel: &'a Funnel) -> Result<Tally<'a>> {
-    let job = sight.scan.job;
-    let picks = job.steps(funnel, sight.window);
-    let (mut users, mut tally) = (sight.audience_with(&picks[0])?, Tally::of(vec![0; picks.len()]));
-    tally.counts[0] = users.count();
-    let Some(second) = picks.get(1) else { return Ok(tally) };
-    users.and(&*sight.users(second)?);
-
-    let events = Vec::from_iter(funnel.steps.iter().map(|it| job.summary.spell(&it.event)));
+pub(super) fn grouped<'a>(sight: Sight<'a, '_>, funnel: &'a Funnel) -> Result<Grouped<'a>> {
+    let events =
+        Vec::from_iter(funnel.steps.iter().map(|it| sight.scan.job.summary.spell(&it.event)));
     let repeats_an_event = (1..events.len()).any(|at| events[..at].contains(&events[at]));
-    let has_orders = sight.scan.segments.iter().any(|it| !it.lists(Column::ORDERS).is_empty());
-    let ranked = Ranked::new(users);
-    match repeats_an_event || has_orders {
-        true => follow(sight, funnel, &picks, &ranked, can_fill, tally),
-        false => follow::<i64>(sight, funnel, &picks, &ranked, |_, _| true, tally),
+    match repeats_an_event || sight.scan.has(Column::ORDERS) {
+        true => follow(sight, funnel, can_fill),
+        false => follow::<i64>(sight, funnel, |_, _| true),
     }
 }
 
-/// Adds the steps after the first, for the users who have events of the first two.
 fn follow<'a, R: Kept>(
     sight: Sight<'a, '_>,
-    funnel: &Funnel,
-    picks: &[Pick<'a>],
-    ranked: &Ranked,
+    funnel: &'a Funnel,
     can_fill: fn(&[&[R]], When) -> bool,
-    mut tally: Tally<'a>,
-) -> Result<Tally<'a>> {
-    let steps: Vec<_> = picks.iter().map(|it| sight.gather(it, ranked)).collect::<Result<_>>()?;
-    let (rows, chains, longer) = Default::default();
-    let mut walk = Walk { funnel, can_fill, rows, chains, longer };
-    tally.seconds.resize(if funnel.timing { picks.len() } else { 0 }, Vec::new());
-    for user in 0..ranked.count() {
-        walk.rows.clear();
-        walk.rows.extend(steps.iter().map(|step| step.of(user)));
-        for step in (1..picks.len()).take_while(|&step| !steps[step].of(user).is_empty()) {
-            let Some(fastest) = walk.take(step) else { break };
-            tally.counts[step] += 1;
-            if let Some(seconds) = tally.seconds.get_mut(step) {
-                seconds.push((fastest / MICROS_PER_SECOND) as u32);
+) -> Result<Grouped<'a>> {
+    let picks = sight.scan.job.steps(funnel, sight.window);
+    let entering = |sight: Sight<'a, '_>| sight.audience_with(&picks[0]);
+    let Some(second) = picks.get(1) else {
+        return Grouped::of(sight, |it| Ok(Tally::of(vec![entering(it)?.count()])));
+    };
+    // A group chooses only among first steps, so all groups share the rows of the later ones.
+    let mut going_on = Rc::unwrap_or_clone(sight.users(second)?);
+    if sight.scan.job.by.is_none() {
+        going_on.and(&entering(sight)?);
+    }
+    let shared = Ranked::new(&going_on);
+    let later = picks[1..]
+        .iter()
+        .map(|it| sight.gather(it, &shared))
+        .collect::<Result<Vec<Gathered<R>>>>()?;
+    Grouped::of(sight, |sight| {
+        let (mut users, mut tally) = (entering(sight)?, Tally::of(vec![0; picks.len()]));
+        tally.counts[0] = users.count();
+        tally.seconds.resize(if funnel.timing { picks.len() } else { 0 }, Vec::new());
+        users.and(&going_on);
+        let first = sight.gather(&picks[0], &Ranked::new(&users))?;
+        let mut ranks = Vec::from_iter(users.iter());
+        shared.rank_each(&mut ranks);
+        let (rows, chains, longer) = Default::default();
+        let mut walk = Walk { funnel, can_fill, rows, chains, longer };
+        let mut steps = 0;
+        for (own, rank) in ranks.into_iter().enumerate() {
+            walk.rows.clear();
+            walk.rows.push(first.of(own));
+            walk.rows.extend(later.iter().map(|step| step.of(rank as usize)));
+            steps += walk.rows.iter().map(|it| it.len()).sum::<usize>();
+            for step in 1..picks.len() {
+                let Some(fastest) =
+                    (!walk.rows[step].is_empty()).then(|| walk.take(step)).flatten()
+                else {
+                    break;
+                };
+                tally.counts[step] += 1;
+                if let Some(seconds) = tally.seconds.get_mut(step) {
+                    seconds.push((fastest / MICROS_PER_SECOND) as u32);
+                }
             }
         }
-    }
-    Ok(tally)
+        sight.scan.work.spend(steps).map(|()| tally)
+    })
 }
 
 /// Some events of one user that fill the steps so far.

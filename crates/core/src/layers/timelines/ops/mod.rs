@@ -3,40 +3,50 @@
 mod attribution;
 mod funnel;
 mod order;
-
-pub(super) use attribution::attribute;
-use foldhash::HashMap;
+mod sets;
 
 use super::{
     bits::Ranked,
     format::{Column, amount},
     picks::Pick,
     sight::Sight,
-    tally::Tally,
+    tally::{Grouped, Tally},
 };
 use crate::query::{QueryError, Question, Retention};
 
-/// What sorting one visit, or listing one id, takes of a budget.
+/// What listing one id takes of a budget.
 const STEPS_TO_SORT: usize = 16;
 
 type Result<T> = std::result::Result<T, QueryError>;
 
-/// The sums for the result at position `period`, or for one of its groups.
-pub(super) fn tally<'a>(sight: Sight<'a, '_>, period: usize) -> Result<Tally<'a>> {
+/// The sums for the result at position `period`, and for its groups.
+pub(super) fn grouped<'a>(sight: Sight<'a, '_>, period: usize) -> Result<Grouped<'a>> {
     match &sight.scan.job.request.question {
-        Question::Properties if sight.group.is_none() => Ok(Tally::default()),
-        Question::Count | Question::Properties => Ok(Tally::of(vec![sight.audience()?.count()])),
-        Question::Events => events(sight),
-        Question::Sets => sets(sight),
-        Question::Funnel(asked) => funnel::tally(sight, asked),
-        Question::Next { prefix, from_start } => order::next(sight, prefix, *from_start),
-        Question::Match(pattern) => order::matching(sight, pattern),
-        Question::Values { prefix, of } => values(sight, prefix.as_deref(), of.as_deref()),
-        Question::Frequency { of, up_to } => frequency(sight, of.as_deref(), *up_to),
+        Question::Count => Grouped::of(sight, count),
+        Question::Properties => {
+            Grouped::of(sight, |it| it.group.map_or(Ok(Tally::default()), |_| count(it)))
+        }
+        Question::Events => Grouped::of(sight, events),
+        Question::Sets => Grouped::of(sight, sets::tally),
+        Question::Funnel(asked) => funnel::grouped(sight, asked),
+        Question::Next { prefix, from_start } => {
+            Grouped::of(sight, |it| order::next(it, prefix, *from_start))
+        }
+        Question::Match(pattern) => Grouped::of(sight, |it| order::matching(it, pattern)),
+        Question::Values { prefix, of } => {
+            Grouped::of(sight, |it| values(it, prefix.as_deref(), of.as_deref()))
+        }
+        Question::Frequency { of, up_to } => {
+            Grouped::of(sight, |it| frequency(it, of.as_deref(), *up_to))
+        }
         Question::Retention(asked) => retention(sight, asked, period),
-        Question::Attribution(asked) => Ok(attribute(sight, asked)?.whole),
-        Question::Users { after } => users(sight, after.as_deref()),
+        Question::Attribution(asked) => attribution::attribute(sight, asked),
+        Question::Users { after } => Grouped::of(sight, |it| users(it, after.as_deref())),
     }
+}
+
+fn count<'a>(sight: Sight<'a, '_>) -> Result<Tally<'a>> {
+    Ok(Tally::of(vec![sight.audience()?.count()]))
 }
 
 fn events<'a>(sight: Sight<'a, '_>) -> Result<Tally<'a>> {
@@ -47,31 +57,6 @@ fn events<'a>(sight: Sight<'a, '_>) -> Result<Tally<'a>> {
         tally.named.extend((users > 0).then(|| (vec![event.as_str()], users)));
     }
     Ok(tally)
-}
-
-fn sets<'a>(sight: Sight<'a, '_>) -> Result<Tally<'a>> {
-    let (audience, mut pairs) = (sight.audience()?, Vec::new());
-    sight.each_visit(&Pick::of(None, sight.window), |open, hit| {
-        if audience.has(hit.user) {
-            pairs.push(
-                u64::from(hit.user) << 32 | u64::from(open.visits.runs[hit.run as usize].event),
-            );
-        }
-    })?;
-    sight.scan.work.spend(pairs.len() * STEPS_TO_SORT)?;
-    pairs.sort_unstable();
-    pairs.dedup();
-    let mut sets = HashMap::<Vec<u32>, u64>::default();
-    for own in pairs.chunk_by(|a, b| a >> 32 == b >> 32) {
-        *sets.entry(own.iter().map(|&pair| pair as u32).collect()).or_default() += 1;
-    }
-    let named = sets.into_iter().map(|(events, users)| {
-        let names = events.into_iter().map(|event| &*sight.scan.shard.events[event as usize]);
-        let mut names = Vec::from_iter(names);
-        names.sort_unstable();
-        (names, users)
-    });
-    Ok(Tally { named: named.collect(), ..Tally::of(vec![audience.count()]) })
 }
 
 fn values<'a>(
@@ -101,7 +86,7 @@ fn frequency<'a>(
     up_to: usize,
 ) -> Result<Tally<'a>> {
     let (pick, mut counts) = (Pick::of(of, sight.window), vec![0; up_to]);
-    let times = sight.times_each(&pick, &Ranked::new(sight.audience_with(&pick)?))?;
+    let times = sight.times_each(&pick, &Ranked::new(&sight.audience_with(&pick)?))?;
     for &times in times.iter().filter(|&&times| times > 0) {
         counts[times.min(up_to as u64) as usize - 1] += 1;
     }
@@ -111,20 +96,24 @@ fn frequency<'a>(
 }
 
 /// Counts the cohort, and then those of it who came back in each period from its own.
-fn retention<'a>(sight: Sight<'a, '_>, asked: &'a Retention, period: usize) -> Result<Tally<'a>> {
+fn retention<'a>(sight: Sight<'a, '_>, asked: &'a Retention, period: usize) -> Result<Grouped<'a>> {
     let job = sight.scan.job;
-    let mut cohort = sight.audience_with(&Pick::of(asked.start.as_deref(), sight.window))?;
-    if let Some(earlier) = job.earlier_starts(asked, sight.window) {
-        cohort.and_not(&*sight.users(&earlier)?);
-    }
-    let mut counts = vec![cohort.count()];
-    sight.scan.spend_passes(job.windows.len() - period)?;
-    for &later in &job.windows[period..] {
-        let back =
-            sight.users(&Pick::of(asked.r#return.as_deref(), later).whatever_properties())?;
-        counts.push(cohort.count_shared(&back));
-    }
-    Ok(Tally::of(counts))
+    let back =
+        |&later| sight.users(&Pick::of(asked.r#return.as_deref(), later).whatever_properties());
+    let backs = job.windows[period..].iter().map(back).collect::<Result<Vec<_>>>()?;
+    let earlier = job.earlier_starts(asked, sight.window).map(|it| sight.users(&it)).transpose()?;
+    Grouped::of(sight, |sight| {
+        let mut cohort = sight.audience_with(&Pick::of(asked.start.as_deref(), sight.window))?;
+        earlier.iter().for_each(|earlier| cohort.and_not(earlier));
+        sight.scan.spend_passes(backs.len())?;
+        Ok(Tally::of(
+            [&cohort]
+                .into_iter()
+                .chain(backs.iter().map(|it| &**it))
+                .map(|it| cohort.count_shared(it))
+                .collect(),
+        ))
+    })
 }
 
 fn users<'a>(sight: Sight<'a, '_>, after: Option<&str>) -> Result<Tally<'a>> {

@@ -3,10 +3,6 @@
 //! Tied events may have come in any order, and a copy may not have happened at all. So an automaton
 //! is run on every path that the data allows, and a user certainly counts only if all of them match.
 
-use std::rc::Rc;
-
-use foldhash::HashMap;
-
 use super::Result;
 use crate::{
     EventId,
@@ -15,7 +11,7 @@ use crate::{
         timelines::{
             bits::{Bits, Ranked},
             format::Column,
-            gather::Moment,
+            gather::{Kept, Moment, Packed, When},
             picks::Pick,
             sight::{Bound, Sight},
             tally::Tally,
@@ -35,36 +31,38 @@ pub(super) fn next<'a>(
     from_start: bool,
 ) -> Result<Tally<'a>> {
     let (prefix, mut users) = (ids(sight, prefix), 0);
-    let (mut following, mut events) = (HashMap::<EventId, u64>::default(), Vec::new());
-    each_path(sight, |_, path| {
-        if !path.has_in_a_row(&prefix, from_start)? {
-            return Ok(());
-        }
-        users += 1;
-        let is_certain = path.is_certain();
-        let starts =
-            path.rows.windows(prefix.len() + 1).take(if from_start { 1 } else { usize::MAX });
-        let fits =
-            |rows: &&[Moment]| rows.iter().zip(&prefix).all(|(row, &it)| Some(row.event) == it);
-        events.clear();
-        match is_certain {
-            true => events.extend(starts.filter(fits).map(|rows| rows[prefix.len()].event)),
-            false => events.extend(path.rows.iter().map(|row| row.event)),
-        }
-        events.sort_unstable();
-        events.dedup();
-        for &event in &events {
-            if is_certain
-                || path.has_in_a_row(&[&prefix[..], &[Some(event)]].concat(), from_start)?
-            {
-                *following.entry(event).or_default() += 1;
+    // For each event, its users so far, and the last of them.
+    let mut following = vec![(0, None); sight.scan.shard.events.len()];
+    sight.scan.work.spend(following.len())?;
+    let mut add = |event: EventId, user| {
+        let (users, last) = &mut following[event as usize];
+        *users += u64::from(last.replace(user) != Some(user));
+    };
+    each_path(sight, |user, path| {
+        if path.is_certain() {
+            let starts = if from_start { 0 } else { path.rows.len() };
+            let mut has_the_prefix = false;
+            for rest in (0..=starts).map(|start| &path.rows[start..]) {
+                let fits = |(row, event): (&Step, &Option<_>)| Some(row.event) == *event;
+                if rest.len() >= prefix.len() && rest.iter().zip(&prefix).all(fits) {
+                    has_the_prefix = true;
+                    rest.get(prefix.len()).into_iter().for_each(|row| add(row.event, user));
+                }
+            }
+            users += u64::from(has_the_prefix);
+        } else if path.has_in_a_row(&prefix, from_start)? {
+            users += 1;
+            for event in distinct(path.rows.iter().map(|row| row.event).collect()) {
+                if path.has_in_a_row(&[&prefix[..], &[Some(event)]].concat(), from_start)? {
+                    add(event, user);
+                }
             }
         }
         Ok(())
     })?;
-    let name =
-        |(event, users): (EventId, u64)| (vec![&*sight.scan.shard.events[event as usize]], users);
-    Ok(Tally { named: following.into_iter().map(name).collect(), ..Tally::of(vec![users]) })
+    let named = sight.scan.shard.events.iter().zip(following).filter(|(_, (users, _))| *users > 0);
+    let named = named.map(|(name, (users, _))| (vec![&**name], users)).collect();
+    Ok(Tally { named, ..Tally::of(vec![users]) })
 }
 
 pub(super) fn matching<'a>(sight: Sight<'a, '_>, pattern: &Pattern) -> Result<Tally<'a>> {
@@ -104,17 +102,41 @@ fn each_path(
     sight: Sight<'_, '_>,
     mut each: impl FnMut(u32, Path<'_, '_>) -> Result<()>,
 ) -> Result<()> {
-    let ranked = Ranked::new(Rc::unwrap_or_clone(sight.audience()?));
-    let with_copies = Sight { bound: Bound::Most, ..sight };
-    let paths = with_copies.gather(&Pick::of(None, sight.window).timed(), &ranked)?;
-    let mut users = ranked.users.iter().enumerate();
-    users.try_for_each(|(rank, user)| each(user, Path { sight, rows: paths.of(rank) }))
+    let (audience, pick) = (sight.audience()?, Pick::of(None, sight.window).timed());
+    let (with_copies, ranked) = (Sight { bound: Bound::Most, ..sight }, Ranked::new(&audience));
+    let mut rows = Vec::new();
+    let mut walk = |read: &dyn Fn(usize, &mut Vec<Step>)| {
+        audience.iter().enumerate().try_for_each(|(rank, user)| {
+            rows.clear();
+            read(rank, &mut rows);
+            each(user, Path { sight, rows: &rows })
+        })
+    };
+    if Packed::suits(sight) && !sight.scan.has(Column::COPIES) {
+        let paths = with_copies.gather::<Packed>(&pick, &ranked)?;
+        let step = |it: &Packed| Step { at: it.at(), event: it.event(), may_be_a_copy: false };
+        walk(&|rank, rows| rows.extend(paths.of(rank).iter().map(step)))
+    } else {
+        let paths = with_copies.gather::<Moment>(&pick, &ranked)?;
+        let step = |&Moment { at, event, segment, visit, .. }: &Moment| {
+            let may_be_a_copy =
+                sight.scan.segments[segment as usize].number(Column::COPIES, visit) != 0;
+            Step { at, event, may_be_a_copy }
+        };
+        walk(&|rank, rows| rows.extend(paths.of(rank).iter().map(step)))
+    }
 }
 
 /// One user's events, in order but for ties.
 struct Path<'a, 's> {
     sight: Sight<'a, 's>,
-    rows: &'s [Moment],
+    rows: &'s [Step],
+}
+
+struct Step {
+    at: When,
+    event: EventId,
+    may_be_a_copy: bool,
 }
 
 /// The events of one tie that an automaton cannot tell apart.
@@ -126,13 +148,9 @@ struct Kind<Symbol> {
 }
 
 impl Path<'_, '_> {
-    fn may_be_a_copy(&self, row: &Moment) -> bool {
-        self.sight.scan.segments[row.segment as usize].number(Column::COPIES, row.visit) != 0
-    }
-
     fn is_certain(&self) -> bool {
-        let is_open = |[a, b]: &[Moment; 2]| {
-            a.at == b.at && (a.event != b.event || self.may_be_a_copy(a) || self.may_be_a_copy(b))
+        let is_open = |[a, b]: &[Step; 2]| {
+            a.at == b.at && (a.event != b.event || a.may_be_a_copy || b.may_be_a_copy)
         };
         !self.rows.array_windows().any(is_open)
     }
@@ -173,7 +191,7 @@ impl Path<'_, '_> {
                 continue;
             }
             let mut rows =
-                Vec::from_iter(tied.iter().map(|it| (symbol(it.event), self.may_be_a_copy(it))));
+                Vec::from_iter(tied.iter().map(|it| (symbol(it.event), it.may_be_a_copy)));
             rows.sort_unstable();
             let kinds = Vec::from_iter(rows.chunk_by(|a, b| a.0 == b.0).map(|same| Kind {
                 symbol: same[0].0,

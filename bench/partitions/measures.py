@@ -129,11 +129,12 @@ def scanning(binary: Path, server: Server, lake: Path, index: Path) -> Iterator[
         length = len(proxy.rewrite(queries[0])["sql"])
     if any(scan.rows != direct.rows for direct, *proxied in rounds for scan in proxied):
         raise BenchError("the proxy changed a query's rows")
-    read = []
+    read, medians = [], []
     for position, way in enumerate(ways):
         scans = [each[position] for each in rounds[WARM_UPS:]]
         read.append(statistics.mean(scan.bytes_read for scan in scans))
-        seconds = units.duration(statistics.median(scan.seconds for scan in scans))
+        medians.append(statistics.median(scan.seconds for scan in scans))
+        seconds = f"{units.duration(medians[-1])} ({units.times(medians[0] / medians[-1])})"
         splits = statistics.mean(scan.splits for scan in scans)
         reported = units.size(statistics.mean(scan.bytes_reported for scan in scans))
         figure = (

@@ -5,6 +5,7 @@
 
 use foldhash::HashMap;
 use jiff::civil::{Date, DateTime};
+use sparse_index_core::Day;
 use sparse_index_sql::syntax::{quoted, string_literal};
 
 const MAX_VALUE_BYTES: usize = 255;
@@ -20,7 +21,8 @@ pub(super) enum Kind {
 /// Orders as the column does.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Value {
-    number: Option<i64>,
+    /// That of an integer, or of a date in days since 1970.
+    pub number: Option<i64>,
     /// What `CAST(… AS VARCHAR)` gives.
     pub text: String,
 }
@@ -34,9 +36,13 @@ pub(super) struct Column {
 }
 
 impl Kind {
-    fn read(self, value: &str) -> Option<Value> {
+    pub fn read(self, value: &str) -> Option<Value> {
         let exactly = |text: String, given: &str| (text == given).then_some(text);
-        let number = value.parse::<i64>().ok().filter(|_| self == Kind::Integer);
+        let number = match self {
+            Kind::Integer => value.parse::<i64>().ok(),
+            Kind::Date => value.parse::<Date>().ok().map(|date| Day::from(date).0.into()),
+            Kind::Timestamp | Kind::Text => None,
+        };
         let text = match self {
             Kind::Integer => number?.to_string(),
             Kind::Date => exactly(value.parse::<Date>().ok()?.to_string(), value)?,
@@ -87,6 +93,16 @@ impl Column {
             Kind::Text => format!("nullif({}, '')", self.typed()),
             _ => format!("CAST({} AS VARCHAR)", self.typed()),
         }
+    }
+
+    /// The literal of the value with this [number](Value::number).
+    pub fn numbered(&self, number: i64) -> String {
+        let text = if self.kind == Kind::Date {
+            Day(number as i32).to_string()
+        } else {
+            number.to_string()
+        };
+        self.literal(&Value { number: Some(number), text })
     }
 
     pub fn literal(&self, Value { text, .. }: &Value) -> String {

@@ -2,14 +2,16 @@
 //!
 //! It must pass every partition that the index has never seen, even one between two that it has.
 //! So it says "one of the key's partitions, or not a sealed one", and names the sealed ones exactly,
-//! with a pattern.
+//! with a pattern. Where whole days are sealed, ranges spare Trino from trying that.
 
 mod column;
 mod pattern;
+mod spans;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use column::{Column, Kind, Value};
+use spans::Spans;
 use sparse_index_sql::syntax::string_literal;
 
 use crate::lake::partition_values;
@@ -33,6 +35,13 @@ struct Cell {
     partitions: usize,
 }
 
+impl Cell {
+    /// The number of its first column's value.
+    fn first(&self) -> Option<i64> {
+        self.values.first()?.number
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Filters {
     columns: Vec<Column>,
@@ -43,6 +52,7 @@ pub(crate) struct Filters {
     unsealed: Vec<usize>,
     /// The condition that no sealed partition passes.
     not_sealed: String,
+    spans: Spans,
 }
 
 impl Filters {
@@ -74,8 +84,13 @@ impl Filters {
             }
         }
         let not_sealed = none_of(&columns, sealed.iter());
-        let unsealed = (0..cell_of.len()).filter(|&place| cell_of[place].is_none()).collect();
-        Filters { columns, sealed, cell_of, unsealed, not_sealed }
+        let unsealed = Vec::from_iter((0..cell_of.len()).filter(|&place| cell_of[place].is_none()));
+        let first_of = |&place: &usize| {
+            let (_, value) = partition_values(partitions[place].0).next()?;
+            columns.first()?.kind.read(&value?)?.number
+        };
+        let spans = Spans::new(&columns, &sealed, unsealed.iter().filter_map(first_of));
+        Filters { columns, sealed, cell_of, unsealed, not_sealed, spans }
     }
 
     /// The partition columns, as SQL.
@@ -96,11 +111,20 @@ impl Filters {
         let others =
             self.sealed.iter().enumerate().filter(|(at, _)| kept.binary_search(at).is_err());
         let passed = kept.iter().map(|&at| self.sealed[at].partitions).sum::<usize>();
-        let sql = match kept.len() {
-            all if all == self.sealed.len() => return None,
-            0 => self.not_sealed.clone(),
-            1..=MAX_LISTED => format!("{} OR {}", self.one_of(&kept), self.not_sealed),
-            _ => none_of(&self.columns, others.map(|(_, cell)| cell)),
+        let firsts = kept.iter().filter_map(|&at| self.sealed[at].first());
+        let firsts = BTreeSet::from_iter(firsts.filter(|&first| self.spans.have(first)));
+        let others = others.map(|(_, cell)| cell);
+        let sql = match (kept.len(), self.spans.outside(self.columns.first()?, &firsts)) {
+            (all, _) if all == self.sealed.len() => return None,
+            (_, Some(outside)) if firsts.len() <= MAX_LISTED => {
+                let is_left = |cell: &&Cell| {
+                    cell.first().is_none_or(|it| !self.spans.have(it) || firsts.contains(&it))
+                };
+                format!("({outside}) AND {}", none_of(&self.columns, others.filter(is_left)))
+            }
+            (0, _) => self.not_sealed.clone(),
+            (1..=MAX_LISTED, _) => format!("{} OR {}", self.one_of(&kept), self.not_sealed),
+            _ => none_of(&self.columns, others),
         };
         Some(Filter { sql, scanned: passed + self.unsealed.len() })
     }

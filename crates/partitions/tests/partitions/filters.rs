@@ -79,7 +79,7 @@ fn a_filter_stays_short_over_thousands_of_hours() {
         let half = Vec::from_iter((1..1000).map(|key| key.to_string())).join(", ");
         for keys in ["0", "1, 700, 1400", &half] {
             let filter = filter(&index, keys);
-            assert!(filter.len() < 900, "{filter}");
+            assert!(filter.len() < 1_500, "{filter}");
         }
     }
 }

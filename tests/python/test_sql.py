@@ -136,6 +136,7 @@ def test_explain_gives_requests_that_answer_the_same(index):
         (f"SELECT {USERS} FROM t WHERE event_time <= DATE '2026-06-01'", "whole days"),
         (f"SELECT DISTINCT {USERS} FROM t", "`DISTINCT"),
         (f"SELECT {'(' * 50_000}1{')' * 50_000}", "nested"),
+        (f"SELECT {USERS} FROM t WHERE {'campaign IS NULL OR ' * 1000} true", "1000 conditions"),
         ("DELETE FROM t", "only SELECT"),
     ],
     ids=lambda it: it[:40],

@@ -48,8 +48,7 @@ def counting(server, tmp_path_factory):
     for name in ("events", "other"):
         server.add_table(f"ads.{name}", lake, events.COLUMNS, {"dt": "date"})
     server.add_table("ads.local", flat, events.COLUMNS, {})
-    users = [
-        f"--index-user={it}" for it in ["analyst", "filtered", "denied_all", *RESTRICTED_COLUMNS]
-    ]
+    users = ["analyst", "filtered", "filtered_for_now", "denied_all", *RESTRICTED_COLUMNS]
+    users = [f"--index-user={it}" for it in users]
     with proxying(BINARY, server.url, folder / "log", *indexes, *users) as proxy:
         yield proxy

@@ -7,9 +7,9 @@ import subprocess
 import sys
 from datetime import timedelta
 
+import pyarrow.parquet as pq
 import pytest
 from deltalake import write_deltalake
-from pyiceberg.catalog.sql import SqlCatalog
 
 from .events import (
     COLUMNS,
@@ -162,32 +162,39 @@ def test_without_a_sound_index_trino_answers_and_a_metric_says_so(scene, is_miss
         assert proxy.metric("proxy_queries_total", reason="index_unusable") == 1
 
 
-def delta(server, folder):
-    write_deltalake(folder / "t", as_table(rows_of(6)))
+def test_columns_that_trino_finds_elsewhere_are_not_answered(server, tmp_path):
+    rows = as_table(rows_of(6))
+    renamed = rows.rename_columns({"campaign": "cam_paign"})
+    for name, file, content in [("moved", "advertiser_id=8/a", rows), ("renamed", "a", renamed)]:
+        lake, folders = tmp_path / name, {"advertiser_id": "bigint"} if name == "moved" else {}
+        (lake / file).parent.mkdir(parents=True)
+        pq.write_table(content, lake / file)
+        columns = COLUMNS.partition(", ")[2] if folders else COLUMNS
+        server.add_table(f"changes.{name}", lake, columns, folders)
+        options = [f"--index=hive.changes.{name}={build(lake)}", "--index-user=*"]
+        sql = f"""SELECT advertiser_id, campaign, count(DISTINCT user_id) FROM changes.{name}
+            GROUP BY 1, 2"""
+        with proxying(BINARY, server.url, tmp_path / "log", *options) as proxy:
+            assert answerer(server, proxy, sql) == "trino"
+
+
+def test_a_delta_table_is_answered_until_it_changes(server, tmp_path):
+    def register(folder, rows):
+        write_deltalake(folder, as_table(rows))
+        server.run(f"CALL delta.system.register_table('ads', 'events', 'file://{folder}')")
+
     server.run("CREATE SCHEMA delta.ads")
-    server.run(f"CALL delta.system.register_table('ads', 'events', 'file://{folder}/t')")
-    return folder / "t"
-
-
-def iceberg(server, folder):
-    catalog = SqlCatalog("test", uri=f"sqlite:///{folder}/catalog", warehouse=f"file://{folder}")
-    catalog.create_namespace("ads")
-    table = catalog.create_table("ads.events", as_table([]).schema)
-    table.append(as_table(rows_of(6)))
-    server.run("CREATE SCHEMA iceberg.ads")
-    server.run(f"CALL iceberg.system.register_table('ads', 'events', '{table.location()}')")
-    return table.location().removeprefix("file://")
-
-
-@pytest.mark.parametrize("made", [delta, iceberg])
-def test_a_table_is_answered_while_it_is_at_the_builds_snapshot(server, tmp_path, made):
-    name, index = f"{made.__name__}.ads.events", tmp_path / "index"
-    sql = f"""SELECT advertiser_id, count(DISTINCT user_id) FROM {name}
+    register(tmp_path / "first", rows_of(6))
+    words = ["-m", "sparse_index", "build", tmp_path / "first", "--out", tmp_path / "index"]
+    subprocess.run([sys.executable, *words], check=True, capture_output=True)
+    sql = """SELECT advertiser_id, count(DISTINCT user_id) FROM delta.ads.events
         WHERE date(event_time) >= DATE '2026-03-01' GROUP BY 1"""
-    words = [sys.executable, "-m", "sparse_index", "build", made(server, tmp_path), "--out", index]
-    subprocess.run(words, check=True, capture_output=True)
-    options = [f"--index={name}={index}", "--index-user=*"]
+    options = [f"--index=delta.ads.events={tmp_path}/index", "--index-user=*"]
     with proxying(BINARY, server.url, tmp_path / "log", *options) as proxy:
         assert answerer(server, proxy, sql) == "index"
-        server.run(f"UPDATE {name} SET user_id = 'one'")
+        server.run("UPDATE delta.ads.events SET user_id = 'one'")
+        assert answerer(server, proxy, sql) == "trino"
+        # Another table has the same name, version and number of rows.
+        server.run("DROP TABLE delta.ads.events")
+        register(tmp_path / "second", [it | {"user_id": "one"} for it in rows_of(6)])
         assert answerer(server, proxy, sql) == "trino"

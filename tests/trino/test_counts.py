@@ -1,5 +1,6 @@
 """Counts through the proxy, against the same on Trino."""
 
+import itertools
 import os
 import random
 import subprocess
@@ -15,6 +16,7 @@ from trino.transaction import IsolationLevel
 from .count_generator import generate
 from .events import answerer, ask
 
+QUOTES = "'", "''"
 DAYS = "dt BETWEEN DATE '2026-03-06' AND DATE '2026-03-10'"
 SQL = f"SELECT advertiser_id, count(DISTINCT user_id) AS n FROM ads.events WHERE {DAYS} GROUP BY 1"
 
@@ -42,6 +44,9 @@ def test_generated_queries_give_trinos_rows_names_and_types(server, counting):
             f"SELECT * FROM ({SQL.replace('ads.', '')})",
             "trino",
         ),
+        (SQL.replace("events", r'events "a\"" b"'), "trino"),
+        (f"{SQL} ORDER BY BIGINT '2' DESC, 1 LIMIT 2", "trino"),
+        (f"EXECUTE IMMEDIATE '{SQL.replace(*QUOTES)} ORDER BY ? DESC, 1 LIMIT 2' USING 2", "trino"),
         (f"EXPLAIN (TYPE VALIDATE) {SQL}", "trino"),
         (f"{SQL} -- sparse-index: off", "trino"),
         (
@@ -50,7 +55,7 @@ def test_generated_queries_give_trinos_rows_names_and_types(server, counting):
             "trino",
         ),
     ],
-    ids=range(9),
+    ids=itertools.count(),
 )
 def test_unusual_queries(server, counting, sql, expected):
     assert answerer(server, counting, sql, schema="ads") == expected
@@ -78,6 +83,7 @@ def test_a_caller_whom_trino_denies_gets_trinos_denial(server, counting, user, s
         ({"user": "denied_country"}, "index"),
         ({"user": "masked_user"}, "trino"),
         ({"user": "filtered"}, "trino"),
+        ({"user": "filtered_for_now"}, "trino"),
         ({"isolation_level": IsolationLevel.READ_UNCOMMITTED}, "trino"),
     ],
 )

@@ -69,6 +69,7 @@ def test_a_missing_partition_index_shows_in_a_metric(start, tmp_path):
 def test_huge_and_deep_counts_pass_byte_for_byte(start):
     count = "SELECT count(DISTINCT user_id) FROM hive.ads.events WHERE "
     bodies = [count + "(" * 100_000, count + "NOT " * 30_000 + "a", count + "a = 1 OR " * 200_000]
+    bodies.append("(SELECT]" * 24_000 + ")" * 24_000)
     with stub(echo) as url, start(url) as proxy:
         assert all(send(proxy, body=it.encode()).read() == it.encode() for it in bodies)
 

@@ -30,7 +30,9 @@ pub(crate) fn write(
         });
     let entry = |(position, stamp): (usize, &Option<Stamp>)| {
         let mut rows = seen.get(&position)?.rows.clone();
-        let is_of_no_table = stamp.is_none() && options.snapshots.is_empty();
+        // The columns of an Iceberg table can change under one snapshot.
+        let is_of_no_table =
+            stamp.is_none() && !matches!(&options.snapshots[..], [it] if it.is_delta);
         rows.altered.extend((is_of_no_table || !is_row_for_row).then_some(Attribute::Time));
         Some(Entry { file: stamp.clone(), taken_through: summary.as_of, rows })
     };

@@ -56,7 +56,9 @@ impl Requests {
             let route = ("route", route.to_owned());
             async move {
                 let response = next.run(request).await;
-                own.seconds.get_or_create(std::array::from_ref(&route)).observe(began.elapsed().as_secs_f64());
+                own.seconds
+                    .get_or_create(std::array::from_ref(&route))
+                    .observe(began.elapsed().as_secs_f64());
                 own.counts
                     .get_or_create(&[route, ("status", response.status().as_str().to_owned())])
                     .inc();

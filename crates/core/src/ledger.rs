@@ -15,7 +15,7 @@ pub type Ledger = Vec<Entry>;
 /// One input of the build, or of one that it was added to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
-    /// Absent for a part of an Iceberg or Delta table, and for inputs that no engine reads alike.
+    /// Absent for a part of a Delta table, and for inputs that no engine reads alike.
     pub file: Option<Stamp>,
     /// The index may lack its later rows.
     #[serde(with = "any_day")]

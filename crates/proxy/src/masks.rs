@@ -58,6 +58,8 @@ struct Table {
     schema: String,
     table: String,
     directly_referenced: bool,
+    #[serde(default)]
+    filters: Vec<Value>,
     columns: Vec<Column>,
 }
 
@@ -70,24 +72,25 @@ struct Column {
 }
 
 /// Whether the query with this id read `table`, with no mask on a column that `is_relied_on`.
+/// If so, it gives the number of the table's row filters.
 pub(crate) async fn rule_out(
     caller: &Caller<'_>,
     id: &str,
     table: &TableName,
     is_relied_on: impl Fn(&str) -> bool,
-) -> Result<(), Doubt> {
+) -> Result<usize, Doubt> {
     let record: Record = caller.get(&format!("/v1/query/{id}")).await?;
     let is_indexed =
         |it: &Table| format!("{}.{}.{}", it.catalog, it.schema, it.table) == table.to_string();
     let tables = record.referenced_tables.into_iter();
-    let tables = tables.filter(|it| it.directly_referenced && is_indexed(it));
-    let columns = Vec::from_iter(tables.flat_map(|table| table.columns));
+    let tables = Vec::from_iter(tables.filter(|it| it.directly_referenced && is_indexed(it)));
+    let columns = Vec::from_iter(tables.iter().flat_map(|table| &table.columns));
     let is_none = |mask: &Value| mask.is_null() || mask.as_array().is_some_and(Vec::is_empty);
     // The record has the masks of all columns, whether or not the query reads them.
     let mut relied_on = columns.iter().filter(|it| is_relied_on(&it.column));
     match relied_on.find(|column| !column.masks.values().all(is_none)) {
         Some(masked) => Err(Doubt::Masked(masked.column.clone())),
         None if columns.is_empty() => Err(Doubt::OtherTable),
-        None => Ok(()),
+        None => Ok(tables.iter().map(|table| table.filters.len()).sum()),
     }
 }

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// A query that has this anywhere, as in a comment, goes to Trino as it is.
-const OPT_OUT: &str = "sparse-index: off";
+pub(crate) const OPT_OUT: &str = "sparse-index: off";
 
 pub(crate) struct Decision {
     pub course: Course,
@@ -117,6 +117,7 @@ impl Proxy {
                 let probe = caller.run(&pruned.probe).await?;
                 masks::rule_out(&caller, &probe.id, &pruned.table, |it| pruned.may_rely_on(it))
                     .await
+                    .map(drop)
             }
             Masks::RuledOut => Ok(()),
         }

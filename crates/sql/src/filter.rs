@@ -83,9 +83,15 @@ impl Logic<Test> {
             Logic::Leaf(Test::IsNull) => Some(BTreeSet::new()),
             Logic::Leaf(Test::OneOf(values)) => Some(values.iter().map(|it| &**it).collect()),
             Logic::And(parts) => parts.iter().find_map(Logic::candidates),
-            Logic::Or(parts) => {
-                parts.iter().try_fold(BTreeSet::new(), |all, it| Some(&all | &it.candidates()?))
-            }
+            Logic::Or(parts) => Some(
+                parts
+                    .iter()
+                    .map(Logic::candidates)
+                    .collect::<Option<Vec<_>>>()?
+                    .into_iter()
+                    .flatten()
+                    .collect(),
+            ),
             Logic::Leaf(_) | Logic::Not(_) => None,
         }
     }
@@ -112,9 +118,21 @@ impl Filter {
         self.tests.get(&attribute).into_iter().flatten().all(|it| it.value(&leaf) == Some(true))
     }
 
+    /// Whether some test lets one value pass at most.
+    pub(crate) fn leaves_one(&self, attribute: Attribute) -> bool {
+        let mut lists =
+            self.tests.get(&attribute).into_iter().flatten().filter_map(Logic::candidates);
+        lists.any(|it| it.len() <= 1)
+    }
+
     /// All values that pass, if it lists them. The index has no empty one.
     pub fn listed(&self, attribute: Attribute) -> Option<Vec<&str>> {
-        let candidates = self.tests.get(&attribute)?.iter().find_map(Logic::candidates)?;
+        let candidates = self
+            .tests
+            .get(&attribute)?
+            .iter()
+            .filter_map(Logic::candidates)
+            .min_by_key(BTreeSet::len)?;
         Some(
             candidates
                 .into_iter()

@@ -37,6 +37,7 @@ pub struct Plan {
 pub(crate) struct Written {
     /// With its alias.
     pub table: String,
+    pub has_a_quote_in_a_name: bool,
     pub limits: Vec<DayLimit>,
     /// The expressions that stand for [`Key::Period`].
     pub periods: BTreeSet<String>,

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use serde_json::Value;
 use sparse_index_core::{
     Day,
@@ -27,9 +28,11 @@ use crate::{
 pub enum Unproven {
     #[error("the query writes its period in two ways, which Trino may tell apart")]
     TwoPeriods,
+    #[error("a name in the query has a double quote in it")]
+    QuoteInAName,
     #[error("the index may lack rows of {0}")]
     Uncovered(Day),
-    #[error("some input of these days was not a plain Parquet file or table, or lost rows")]
+    #[error("some input of these days was not plain Parquet or Delta, or lost rows")]
     NotPlain,
     #[error("the build read some cell of {0} otherwise than SQL does, such as '' as a null")]
     Altered(String),
@@ -56,6 +59,8 @@ pub struct Proof<'a> {
     plan: &'a Plan,
     ledger: &'a [Entry],
     snapshot: Option<&'a TableSnapshot>,
+    /// When the build began.
+    built: Timestamp,
     /// The limits that Trino may apply. After a last day of times it must count on, or two windows
     /// of equal size that are some hours apart would look alike.
     applied: Vec<&'a DayLimit>,
@@ -65,7 +70,7 @@ pub struct Proof<'a> {
 }
 
 impl<'a> Proof<'a> {
-    /// `snapshot` is the one that was read, if the input was an Iceberg or Delta table.
+    /// `snapshot` is the one that was read, if the input was a Delta table.
     pub fn new(
         plan: &'a Plan,
         summary: &Summary,
@@ -74,6 +79,10 @@ impl<'a> Proof<'a> {
     ) -> Result<Proof<'a>, Unproven> {
         if plan.written.periods.len() > 1 {
             return Err(Unproven::TwoPeriods);
+        }
+        // The parser does not always print such a name so that Trino reads it alike.
+        if plan.written.has_a_quote_in_a_name {
+            return Err(Unproven::QuoteInAName);
         }
         let is_read = |&(attribute, _): &(Attribute, &str)| match attribute {
             Attribute::Property(_) => {
@@ -86,32 +95,49 @@ impl<'a> Proof<'a> {
             it.is_for_all && (it.is_of_a_folder || it.window.through == Day(i32::MAX))
         });
         let columns = plan.columns.all().filter(is_read).collect();
-        let proof = Proof { plan, ledger, snapshot, applied, counted, columns };
+        let proof = Proof {
+            plan,
+            ledger,
+            snapshot,
+            built: summary.generation.started(),
+            applied,
+            counted,
+            columns,
+        };
+        // A row with no user adds to no count, but may be all that a group has.
+        let needs_nulls = |&attribute: &Attribute| match attribute {
+            Attribute::Property(_) => false,
+            Attribute::User if plan.keys.is_empty() => false,
+            _ => plan.counts.iter().any(|it| it.passes(attribute, None)),
+        };
+        let needing_nulls = Vec::from_iter(proof.columns.iter().map(|it| it.0).filter(needs_nulls));
         let has_rows = |it: &&Entry| it.rows.days().any(|day| plan.filter.window.has(day));
-        ledger.iter().filter(has_rows).try_for_each(|it| proof.vouch_for(it, summary))?;
+        ledger
+            .iter()
+            .filter(has_rows)
+            .try_for_each(|it| proof.vouch_for(it, summary, &needing_nulls))?;
         Ok(proof)
     }
 
-    fn vouch_for(&self, entry: &Entry, summary: &Summary) -> Result<(), Unproven> {
-        let Plan { counts, keys, .. } = self.plan;
-        let mut asked = entry.rows.days().filter(|&day| counts.iter().any(|it| it.window.has(day)));
-        if let Some(day) =
-            asked.find(|it| !(summary.first_day()..=entry.taken_through).contains(it))
-        {
+    fn vouch_for(
+        &self,
+        entry: &Entry,
+        summary: &Summary,
+        needing_nulls: &[Attribute],
+    ) -> Result<(), Unproven> {
+        let is_asked = |day| self.plan.counts.iter().any(|it| it.window.has(day));
+        let taken = summary.first_day()..=entry.taken_through;
+        if let Some(day) = entry.rows.days().find(|&day| !taken.contains(&day) && is_asked(day)) {
             return Err(Unproven::Uncovered(day));
         }
         if entry.rows.altered.contains(&Attribute::Time) {
             return Err(Unproven::NotPlain);
         }
-        for &(attribute, name) in &self.columns {
-            // A row with no user adds to no count, but may be all that a group has.
-            let keeps_nulls = matches!(attribute, Attribute::Property(_))
-                || (attribute == Attribute::User && keys.is_empty());
-            let needs_nulls = !keeps_nulls && counts.iter().any(|it| it.passes(attribute, None));
-            if entry.rows.altered.contains(&attribute) {
-                return Err(Unproven::Altered(name.to_owned()));
-            } else if needs_nulls && entry.rows.nulls.contains(&attribute) {
-                return Err(Unproven::Nulls(name.to_owned()));
+        for (attribute, name) in &self.columns {
+            if entry.rows.altered.contains(attribute) {
+                return Err(Unproven::Altered((*name).to_owned()));
+            } else if needing_nulls.contains(attribute) && entry.rows.nulls.contains(attribute) {
+                return Err(Unproven::Nulls((*name).to_owned()));
             }
         }
         Ok(())
@@ -143,7 +169,7 @@ impl<'a> Proof<'a> {
         let keys = Vec::from_iter(origin.into_iter().chain(limits).chain(written.periods.clone()));
         let positions = Vec::from_iter((1..=keys.len()).map(|it| it.to_string()));
         let groups = if keys.is_empty() { "()".to_owned() } else { positions.join(", ") };
-        let snapshot = self.snapshot.map(|it| current_snapshot(it, table));
+        let snapshot = self.snapshot.map(|_| current_version(table, self.built));
         let listed =
             Vec::from_iter(keys.into_iter().chain(["count(*)".to_owned()]).chain(snapshot));
         let conditions = Vec::from_iter(self.applied.iter().map(|it| &*it.sql).chain(["true"]));
@@ -182,7 +208,9 @@ impl<'a> Proof<'a> {
             let row = row.get(outputs + self.columns.len()..).and_then(|it| self.listed(it));
             let Listed { origin, group, period, rows } = row.ok_or(Unproven::OtherRows)?;
             let input = match origin {
-                Origin::Snapshot(id) => self.snapshot.filter(|it| it.snapshot == id).map(|_| 0),
+                Origin::Snapshot(id) => {
+                    self.snapshot.filter(|it| id.is_some() && it.snapshot == id).map(|_| 0)
+                }
                 Origin::File(ref stamp) => files.get(stamp).copied(),
             };
             match (input, origin) {
@@ -280,14 +308,13 @@ enum Origin {
     Snapshot(Option<i64>),
 }
 
-fn current_snapshot(read: &TableSnapshot, table: &[String]) -> String {
-    let beside = |suffix: &str| {
-        let mut parts = table.to_vec();
-        parts.last_mut().into_iter().for_each(|it| *it += suffix);
-        Vec::from_iter(parts.iter().map(|it| quoted(it))).join(".")
-    };
-    match read.is_delta {
-        true => format!("(SELECT max(version) FROM {})", beside("$history")),
-        false => format!("(SELECT snapshot_id FROM {} WHERE name = 'main')", beside("$refs")),
-    }
+/// Null if the table has changed since `built`, as one that was made anew at the same version has.
+fn current_version(table: &[String], built: Timestamp) -> String {
+    let mut parts = table.to_vec();
+    parts.last_mut().into_iter().for_each(|it| *it += "$history");
+    format!(
+        r#"(SELECT if(max(to_unixtime("timestamp")) * 1000 <= {}, max(version)) FROM {})"#,
+        built.as_millisecond(),
+        Vec::from_iter(parts.iter().map(|it| quoted(it))).join("."),
+    )
 }

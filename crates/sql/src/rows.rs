@@ -13,7 +13,7 @@ use crate::{
     plan::{Key, Order, Term},
 };
 
-const MAX_GROUPS: usize = 5_000_000;
+const MAX_CELLS: usize = 20_000_000;
 
 /// A group's value for one key.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,7 +69,8 @@ impl<'a> Rows<'a> {
                 }
             }
         }
-        QueryError::at_most(self.groups.len(), MAX_GROUPS, "the number of groups")
+        let cells = self.groups.len() * plan.outputs.len().max(plan.counts.len());
+        QueryError::at_most(cells, MAX_CELLS, "the number of groups times columns")
     }
 
     /// Those that the query gives, in its order or else in that of their keys.

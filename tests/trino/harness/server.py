@@ -84,17 +84,13 @@ def running(prefix: Path, folder: Path, *, for_speed: bool = False) -> Iterator[
     home, server, log = prefix / "opt" / "trino-server", Endpoint(free_port()), folder / "trino.log"
     for name in ("plugins", "catalogs"):
         (folder / name).mkdir()
-    for plugin in ("hive", "iceberg", "delta-lake"):
+    for plugin in ("hive", "delta-lake"):
         (folder / "plugins" / plugin).symlink_to(home / "plugin" / plugin)
 
     def catalog(connector: str) -> dict[str, str]:
         place = {"hive.metastore.catalog.dir": f"file://{folder}/{connector}"}
         return {"connector.name": connector, **place}
 
-    iceberg = catalog("iceberg") | {
-        "iceberg.catalog.type": "TESTING_FILE_METASTORE",
-        "iceberg.register-table-procedure.enabled": "true",
-    }
     delta = catalog("delta_lake") | {
         "hive.metastore": "file",
         "delta.register-table-procedure.enabled": "true",
@@ -118,7 +114,7 @@ def running(prefix: Path, folder: Path, *, for_speed: bool = False) -> Iterator[
     }
     access = {"access-control.name": "file", "security.config-file": f"{folder}/rules.json"}
     (folder / "rules.json").write_text(json.dumps(_access_rules()))
-    catalogs = {"catalogs/hive": hive, "catalogs/iceberg": iceberg, "catalogs/delta": delta}
+    catalogs = {"catalogs/hive": hive, "catalogs/delta": delta}
     for name, settings in (catalogs | {"config": node, "access": access}).items():
         lines = (f"{key}={value}\n" for key, value in settings.items())
         (folder / f"{name}.properties").write_text("".join(lines))
@@ -145,7 +141,8 @@ def _access_rules() -> dict[str, Any]:
         {"user": user, "privileges": ["SELECT"], "columns": [column]}
         for user, column in RESTRICTED_COLUMNS.items()
     ]
-    restricted.append({"user": "filtered", "privileges": ["SELECT"], "filter": "country = 'DE'"})
+    for user, rows in [("filtered", "country = 'DE'"), ("filtered_for_now", "country <> 'FR'")]:
+        restricted.append({"user": user, "privileges": ["SELECT"], "filter": rows})
     restricted.append({"user": "denied_all", "privileges": []})
     others = {"privileges": ["SELECT", "INSERT", "UPDATE", "DELETE", "OWNERSHIP", "GRANT_SELECT"]}
     return {"tables": [*restricted, others], "procedures": [{"privileges": ["EXECUTE"]}]}

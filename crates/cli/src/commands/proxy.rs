@@ -40,7 +40,7 @@ pub struct Args {
     tls: Tls,
     #[command(flatten)]
     access: server::Access,
-    /// No user has a column of an index masked or denied, so do not ask Trino about that
+    /// No user has a column of an index masked or denied, nor a row filter on an --index table, so do not ask Trino
     #[arg(long)]
     trust_unmasked: bool,
     /// A query passes through once it has waited so long for a listing of files, or for Trino's word on masks [default: 10s]

@@ -83,6 +83,20 @@ fn every_route_needs_a_token_and_keeps_to_its_tenants() {
 }
 
 #[test]
+fn metrics_count_requests_by_route_and_need_a_token_for_all_tenants() {
+    let workspace = Workspace::built();
+    workspace.write("tokens", TOKENS);
+    let server = Server::start(&workspace, "--tokens tokens");
+    for line in ["GET /v1/status", "GET /v1/status", "GET /made-up"] {
+        call(&server, line, &[READER], "");
+    }
+    assert_eq!(call(&server, "GET /v1/metrics", &[POSTER], "").0, 403);
+    let (_, metrics) = call(&server, "GET /v1/metrics", &[READER], "");
+    let line = r#"sparse_index_http_requests_total{route="/v1/status",status="200"} 2"#;
+    assert!(metrics.contains(line) && !metrics.contains("made-up"), "{metrics}");
+}
+
+#[test]
 fn other_sites_cannot_call_a_server_without_tokens() {
     let workspace = Workspace::built();
     let [local, guarded] = ["", "--guarded-elsewhere"].map(|it| Server::start(&workspace, it));

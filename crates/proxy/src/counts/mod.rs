@@ -16,6 +16,7 @@ use tokio::task::spawn_blocking;
 use crate::{
     Masks,
     caller::{Caller, session, setting},
+    statement::OPT_OUT,
 };
 
 /// Each takes a query of Trino's.
@@ -80,6 +81,10 @@ impl Counts {
         masks: Masks,
     ) -> Result<Counted, Passed> {
         let (sql, selects) = self.selects(sql, headers).await.ok_or(Passed::NoCount)?;
+        // That of a prepared statement is only now in sight.
+        if sql.contains(OPT_OUT) {
+            return Err(Passed::OptedOut);
+        }
         let user = setting(headers, "user");
         if !self.users.iter().any(|it| it == "*" || Some(it) == user.as_ref()) {
             return Err(Passed::OtherUser);

@@ -81,11 +81,13 @@ impl IndexedTable {
                 Masks::LookFor => {
                     masks::rule_out(caller, &listing.id, &self.name, is_relied_on).await
                 }
-                Masks::RuledOut => Ok(()),
+                Masks::RuledOut => Ok(0),
             }
         };
         let (table, unmasked) = tokio::join!(table, unmasked);
-        unmasked.map_err(|it| self.pass(Passed::Masked, it))?;
+        if unmasked.map_err(|it| self.pass(Passed::Masked, it))? > 0 {
+            return Err(self.pass(Passed::Masked, "its user has a row filter"));
+        }
         let rows = table.map_err(|it| self.failed(it))?.rows.into_iter();
         let rows = rows.map(|row| row.into_iter().map(|it| as_trinos(it, &periods)).collect());
         let rows = rows

@@ -31,7 +31,7 @@ pub struct SqlResponse {
 pub struct Provenance {
     /// Its inputs.
     pub ledger: Ledger,
-    /// That of the Iceberg or Delta table that they are of.
+    /// That of the table that they are of.
     pub snapshot: Option<TableSnapshot>,
 }
 

@@ -13,6 +13,9 @@ use crate::{
     filter::{Logic, Operator, Test},
 };
 
+/// Each is tried on every value. A list with `IN` is one.
+const MAX_CONDITIONS: usize = 1_000;
+
 /// A condition of `AND`, `OR` and `NOT`, whose other parts `leaf` reads.
 pub(super) fn logic<T>(
     expr: &Expr,
@@ -39,6 +42,7 @@ impl Compiler<'_> {
     /// Adds a condition to `filter`.
     pub(super) fn narrow(&mut self, filter: &mut Filter, condition: &Expr) -> Result<()> {
         for part in joined_by(&BinaryOperator::And, condition) {
+            self.count_condition(part)?;
             if let Some(limits) = self.day_limits(part)? {
                 filter.window = limits.iter().fold(filter.window, |all, it| all.within(it.window));
                 self.plan.written.limits.extend(limits);
@@ -46,6 +50,9 @@ impl Compiler<'_> {
             }
             let mut subject = None;
             let test = logic(part, &mut |leaf| {
+                if !std::ptr::eq(leaf, part) {
+                    self.count_condition(leaf)?;
+                }
                 let (attribute, test) = self.test(leaf)?;
                 match subject.replace(attribute) {
                     Some(other) if other != attribute => {
@@ -71,6 +78,19 @@ impl Compiler<'_> {
             }
         }
         Ok(())
+    }
+
+    fn count_condition(&mut self, condition: &Expr) -> Result<()> {
+        self.conditions += 1;
+        match self.conditions {
+            ..=MAX_CONDITIONS => Ok(()),
+            _ => refuse(
+                condition,
+                format_args!(
+                    "a query has at most {MAX_CONDITIONS} conditions; list values with IN"
+                ),
+            ),
+        }
     }
 
     fn test(&self, leaf: &Expr) -> Result<(Attribute, Logic<Test>)> {

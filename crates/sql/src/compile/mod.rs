@@ -7,7 +7,7 @@ mod expressions;
 
 use std::{cmp::Ordering, fmt, mem};
 
-use expressions::{bare, number};
+use expressions::{bare, literal, number};
 use jiff::tz::TimeZone;
 use sparse_index_core::{
     Day,
@@ -78,6 +78,8 @@ struct Compiler<'a> {
     today: Option<Day>,
     /// The parts of what may stand before a column's name.
     qualifier: Vec<String>,
+    /// How many there have been so far.
+    conditions: usize,
     plan: Plan,
 }
 
@@ -103,7 +105,7 @@ impl<'a> Compiler<'a> {
             written: Written::default(),
         };
         let zone = summary.zone().map_err(|cause| Refusal(cause.to_string()))?;
-        Ok(Compiler { summary, zone, today, qualifier: Vec::new(), plan })
+        Ok(Compiler { summary, zone, today, qualifier: Vec::new(), conditions: 0, plan })
     }
 
     /// It takes out each clause that it knows, so that any other is what remains.
@@ -159,6 +161,8 @@ impl<'a> Compiler<'a> {
             && alias.as_ref().is_none_or(|it| it.columns.is_empty() && it.at.is_none())
             && let Some(parts) = name.0.iter().map(|it| it.as_ident()).collect::<Option<Vec<_>>>()
         {
+            let mut names = parts.iter().copied().chain(alias.iter().map(|it| &it.name));
+            self.plan.written.has_a_quote_in_a_name = names.any(|it| it.value.contains('"'));
             let parts = alias.as_ref().map_or(parts, |it| vec![&it.name]);
             self.qualifier = parts.iter().map(|it| it.value.to_lowercase()).collect();
             self.plan.written.table = written;
@@ -296,8 +300,7 @@ impl<'a> Compiler<'a> {
     /// One id in two tenants is one user to SQL, and two to the index.
     fn check_tenants(&self) -> Result<()> {
         let Plan { columns, keys, counts, .. } = &self.plan;
-        let is_of_one =
-            |count: &Filter| count.listed(Attribute::Tenant).is_some_and(|it| it.len() <= 1);
+        let is_of_one = |count: &Filter| count.leaves_one(Attribute::Tenant);
         match &columns.tenant {
             Some(tenant)
                 if !keys.contains(&Key::Value(Attribute::Tenant))
@@ -329,7 +332,7 @@ fn named(item: &SelectItem) -> Result<(&Expr, Option<String>)> {
 
 /// The output that a number stands for.
 fn position(expr: &Expr, outputs: usize) -> Result<Option<usize>> {
-    match number(expr).map(usize::try_from) {
+    match literal(expr).and(number(expr)).map(usize::try_from) {
         None => Ok(None),
         Some(Ok(number)) if (1..=outputs).contains(&number) => Ok(Some(number - 1)),
         Some(_) => refuse(expr, "there is no column at that position"),

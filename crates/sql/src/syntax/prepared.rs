@@ -32,11 +32,17 @@ pub fn bound(sql: &str, prepared: impl FnOnce(&str) -> Option<String>) -> Option
     .into_iter();
 
     let (mut whole, mut copied) = (String::new(), 0);
-    for Piece { token, bytes } in pieces(&template)? {
-        if matches!(token, Token::Placeholder(it) if it == "?") {
-            whole += &format!("{} {} ", &template[copied..bytes.start], values.next()?);
-            copied = bytes.end;
+    let (mut is_past_a_by, mut may_be_a_place) = (false, false);
+    for piece in pieces(&template)? {
+        if matches!(&piece.token, Token::Placeholder(it) if it == "?") {
+            // Written into `ORDER BY`, a constant would become a column's position.
+            let value = values.next().filter(|it| !may_be_a_place || it.contains('\''))?;
+            whole += &format!("{} {value} ", &template[copied..piece.bytes.start]);
+            copied = piece.bytes.end;
         }
+        is_past_a_by |= piece.is(Keyword::BY);
+        may_be_a_place = is_past_a_by
+            && (piece.is(Keyword::BY) || matches!(piece.token, Token::Comma | Token::LParen));
     }
     whole += &template[copied..];
     (values.next().is_none() && whole.len() <= MAX_SQL_BYTES).then_some(whole)

@@ -26,7 +26,7 @@ pub fn read(sql: &str) -> Result<Tokens, Unread> {
         return Err(Unread::TooLarge);
     }
     let all = Tokenizer::new(&Trino, sql).tokenize_with_location().map_err(|_| Unread::Syntax)?;
-    let (mut words, mut depth) = (Vec::new(), 0usize);
+    let (mut words, mut unclosed) = (Vec::new(), Vec::new());
     for token in &all {
         match &token.token {
             // Trino ends a comment at a carriage return, and the parser does not.
@@ -39,12 +39,13 @@ pub fn read(sql: &str) -> Result<Tokens, Unread> {
             Token::Word(word) if word.value.starts_with('$') => {
                 return Err(Unread::HiddenColumn);
             }
-            Token::LParen | Token::LBracket => depth += 1,
-            Token::RParen | Token::RBracket => depth = depth.saturating_sub(1),
+            Token::LParen => unclosed.push(Token::RParen),
+            Token::LBracket => unclosed.push(Token::RBracket),
+            end @ (Token::RParen | Token::RBracket) => _ = unclosed.pop_if(|it| it == end),
             _ => {}
         }
         words.push(token);
-        if words.len() > MAX_TOKENS || depth > MAX_DEPTH {
+        if words.len() > MAX_TOKENS || unclosed.len() > MAX_DEPTH {
             return Err(Unread::TooLarge);
         }
     }

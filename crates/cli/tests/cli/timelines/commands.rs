@@ -132,7 +132,7 @@ fn sets_only_keeps_no_events_and_replaces_timelines_only_by_force() {
     let newest = workspace.names_in("index/generations").pop().unwrap();
     assert_eq!(
         workspace.names_in(&format!("index/generations/{newest}")),
-        ["manifest.json", "sets", "users"]
+        ["ledger.v1.json", "manifest.json", "sets", "users"]
     );
     workspace.run("count index --days 7 --through 2026-06-23").ok();
     workspace.run("count index --days 7 --through 2026-06-22").fails(1, "needs timelines");

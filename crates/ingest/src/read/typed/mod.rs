@@ -63,10 +63,17 @@ impl<'a> Typed<'a> {
             .locate(&rules.wanted)
             .map_err(|it| it.of(&file.name, header, &rules.wanted, None))?;
         reader.note_table(&file.name, &layout)?;
-        let is_verbatim = |&role: &Role| match layout.places[role][..] {
-            [Place::Column(at)] => columns[at].is_read_alike(role),
-            [Place::Constant(_)] => true,
-            _ => false,
+        let is_verbatim = |&role: &Role| {
+            // An engine takes a column by its exact name, and a folder before a column.
+            let is_named = |name: &str| name.eq_ignore_ascii_case(&layout.names[role]);
+            let is_renamed = matches!(role, Role::Property(_))
+                && !rules.settings.columns(role).into_iter().all(is_named);
+            let is_hidden = role != Role::Time && folders.iter().any(|(name, _)| is_named(name));
+            match layout.places[role][..] {
+                [Place::Column(at)] => columns[at].is_read_alike(role) && !is_renamed && !is_hidden,
+                [Place::Constant(_)] => !is_renamed,
+                _ => false,
+            }
         };
         let (verbatim, file) =
             (layout.places.roles().filter(is_verbatim).collect(), file.name.clone());

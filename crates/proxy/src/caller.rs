@@ -72,13 +72,15 @@ impl<'a> Caller<'a> {
         Caller { upstream, headers, patience, deadline: Instant::now() + patience }
     }
 
-    pub async fn run(&self, sql: &str) -> Result<Page, NoRows> {
+    /// `on_admission` is called, perhaps often, once Trino has checked the user's access.
+    pub async fn run(&self, sql: &str, on_admission: impl Fn()) -> Result<Page, NoRows> {
         let scheme = self.headers.get(header::AUTHORIZATION).and_then(|it| it.as_bytes().get(..9));
         if scheme.is_some_and(|scheme| scheme.eq_ignore_ascii_case(b"negotiate")) {
             return Err(unanswered("a Kerberos token is good for one request"));
         }
         let mut all: Page = self.in_time(Method::POST, STATEMENTS, sql).await?;
         while let Some(next) = &all.next_uri {
+            all.columns.iter().for_each(|_| on_admission());
             let page = match all.data.as_ref().map_or(0, Vec::len) {
                 ..=MAX_ROWS => self.in_time::<Page>(Method::GET, next, "").await,
                 _ => Err(unanswered(format!("it has over {MAX_ROWS} rows"))),
@@ -90,7 +92,10 @@ impl<'a> Caller<'a> {
             all.data.get_or_insert_default().extend(data.into_iter().flatten());
             all = Page { id, next_uri, columns: columns.or(all.columns), data: all.data, error };
         }
-        all.error.take().map_or(Ok(all), |it| Err(NoRows::Refused(it.error_name)))
+        all.error
+            .take()
+            .map_or(Ok(all), |it| Err(NoRows::Refused(it.error_name)))
+            .inspect(|_| on_admission())
     }
 
     pub async fn get<T: DeserializeOwned>(&self, uri: &str) -> Result<T, NoRows> {

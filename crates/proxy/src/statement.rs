@@ -114,7 +114,7 @@ impl Proxy {
             _ if !pruned.table.has_catalog() => Err(Doubt::NoCatalog),
             Masks::LookFor => {
                 let caller = self.caller(headers);
-                let probe = caller.run(&pruned.probe).await?;
+                let probe = caller.run(&pruned.probe, || ()).await?;
                 masks::rule_out(&caller, &probe.id, &pruned.table, |it| pruned.may_rely_on(it))
                     .await
                     .map(drop)

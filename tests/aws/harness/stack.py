@@ -47,7 +47,8 @@ class Stack:
 
     def upload(self, generation: Path) -> None:
         """Copy a generation's folder to the bucket, the manifest last."""
-        for file in [*generation.glob("*/*"), *generation.glob("manifest.json")]:
+        files = (it for it in generation.rglob("*") if it.is_file())
+        for file in sorted(files, key=lambda it: it.name == "manifest.json"):
             self.emulator.client("s3").put_object(
                 Bucket=self.config["bucket"],
                 Key=f"generations/{file.relative_to(generation.parent)}",

@@ -11,12 +11,15 @@ use sparse_index_core::{
 use sparse_index_partitions::TableName;
 use sparse_index_service::query::{Provenance, Reader, Work};
 use sparse_index_sql::{Periods, Proof, compile};
-use tokio::{runtime::Handle, sync::Mutex};
+use tokio::{
+    runtime::Handle,
+    sync::{Mutex, Notify},
+};
 
 use super::{Counts, Passed, answer::Answer};
 use crate::{
     Masks,
-    caller::{Caller, NoRows, setting},
+    caller::{Caller, NoRows, Page, setting},
     masks,
 };
 
@@ -56,45 +59,57 @@ impl IndexedTable {
         let Provenance { ledger, snapshot } = &*provenance;
         let proof = Proof::new(&plan, &summary, ledger, snapshot.as_ref());
         let proof = proof.map_err(|it| self.pass(Passed::Unproven, it))?;
-        let listing = caller.run(&proof.sql(sql, written)).await.map_err(|cause| match cause {
-            NoRows::Refused(_) => self.pass(Passed::TrinoRefused, cause),
-            NoRows::Unanswered(_) => self.pass(Passed::TrinoUnanswered, cause),
-        })?;
-        let (mut columns, listed) =
-            (listing.columns.unwrap_or_default(), listing.data.unwrap_or_default());
-        let types = Vec::from_iter(columns.iter().map(|it| it["type"].as_str().unwrap_or("")));
-        let lately = counts
-            .max_staleness
-            .map(|it| counts.clock.now().as_millisecond() - it.as_millis() as i64);
-        let periods =
-            proof.check(&types, &listed, lately).map_err(|it| self.pass(Passed::Unproven, it))?;
-
-        // Only now that Trino has let the caller in is any work done for them.
+        // The index works while Trino lists the files, but only for a caller whom it has let in.
+        let admitted = Notify::new();
+        let proving = async {
+            let listing = caller.run(&proof.sql(sql, written), || admitted.notify_one()).await;
+            self.prove(&proof, listing, caller, counts, masks).await
+        };
         let (reader, own, runtime) = (self.reader.clone(), plan.clone(), Handle::current());
-        let table =
-            work.run(move |budget| runtime.block_on(reader.sql_as_built(&own, &summary, budget)));
-        let is_relied_on = |name: &str| {
-            !name.is_ascii() || proof.columns().any(|it| it.eq_ignore_ascii_case(name))
+        let counting = async {
+            admitted.notified().await;
+            let count =
+                move |budget: &_| runtime.block_on(reader.sql_as_built(&own, &summary, budget));
+            work.run(count).await.map_err(|it| self.failed(it))
         };
-        let unmasked = async {
-            match masks {
-                Masks::LookFor => {
-                    masks::rule_out(caller, &listing.id, &self.name, is_relied_on).await
-                }
-                Masks::RuledOut => Ok(0),
-            }
-        };
-        let (table, unmasked) = tokio::join!(table, unmasked);
-        if unmasked.map_err(|it| self.pass(Passed::Masked, it))? > 0 {
-            return Err(self.pass(Passed::Masked, "its user has a row filter"));
-        }
-        let rows = table.map_err(|it| self.failed(it))?.rows.into_iter();
+        let ((mut columns, periods), table) = tokio::try_join!(proving, counting)?;
+        let rows = table.rows.into_iter();
         let rows = rows.map(|row| row.into_iter().map(|it| as_trinos(it, &periods)).collect());
         let rows = rows
             .collect::<Option<_>>()
             .ok_or_else(|| self.pass(Passed::Unproven, "a period is not in the table"))?;
         columns.truncate(plan.outputs.len());
         Ok(Answer { columns, rows, plan: plan.clone() })
+    }
+
+    /// Trino's columns and periods, if its `listing` bears the proof out.
+    async fn prove(
+        &self,
+        proof: &Proof<'_>,
+        listing: Result<Page, NoRows>,
+        caller: &Caller<'_>,
+        counts: &Counts,
+        masks: Masks,
+    ) -> Result<(Vec<Value>, Periods), Passed> {
+        let Page { id, columns, data, .. } = listing.map_err(|cause| match cause {
+            NoRows::Refused(_) => self.pass(Passed::TrinoRefused, cause),
+            NoRows::Unanswered(_) => self.pass(Passed::TrinoUnanswered, cause),
+        })?;
+        let (columns, now) = (columns.unwrap_or_default(), counts.clock.now().as_millisecond());
+        let types = Vec::from_iter(columns.iter().map(|it| it["type"].as_str().unwrap_or("")));
+        let lately = counts.max_staleness.map(|it| now - it.as_millis() as i64);
+        let periods = proof.check(&types, &data.unwrap_or_default(), lately);
+        let periods = periods.map_err(|it| self.pass(Passed::Unproven, it))?;
+        if masks == Masks::LookFor {
+            let is_relied_on = |name: &str| {
+                !name.is_ascii() || proof.columns().any(|it| it.eq_ignore_ascii_case(name))
+            };
+            let filters = masks::rule_out(caller, &id, &self.name, is_relied_on).await;
+            if filters.map_err(|it| self.pass(Passed::Masked, it))? > 0 {
+                return Err(self.pass(Passed::Masked, "its user has a row filter"));
+            }
+        }
+        Ok((columns, periods))
     }
 
     async fn provenance(&self, generation: &GenerationId) -> Result<Arc<Provenance>, Passed> {

@@ -25,6 +25,8 @@ Row = tuple[str, str]
 TABLE = "hive.iot.readings"
 REPEATS = 5
 WARM_UPS = 2
+# Java compiles what a short query runs only after many of them.
+SHORT_WARM_UPS = 100
 ROUND_TRIPS = 2_000
 LOOKUPS = 200_000
 TRUST = ["--trust-sealed", "--trust-unmasked"]
@@ -123,8 +125,14 @@ def scanning(binary: Path, server: Server, lake: Path, index: Path) -> Iterator[
         proxying(
             binary, server.url, index.with_name("trust.log"), "--partitions", index, *TRUST
         ) as trusting,
+        proxying(
+            binary, server.url, index.with_name("sealed.log"), "--partitions", index, TRUST[0]
+        ) as sealed,
     ):
-        ways = {"directly": server, "through the proxy": proxy, "on trust": trusting}
+        ways = {"directly": server, "through the proxy": proxy, TRUST[0]: sealed}
+        ways["on trust in both"] = trusting
+        for key in _keys(SHORT_WARM_UPS):
+            trusting.run(_query(key))
         rounds = [[Scan.of(sql, way, server) for way in ways.values()] for sql in queries]
         length = len(proxy.rewrite(queries[0])["sql"])
     if any(scan.rows != direct.rows for direct, *proxied in rounds for scan in proxied):

@@ -47,11 +47,11 @@ def test_partitions_added_after_indexing_are_scanned_at_once(server, tmp_path, t
 )
 def test_whole_sealed_days_are_skipped_and_nothing_else(server, tmp_path, table, types, trust):
     lake, types = tmp_path / "lake", dict(zip(["dt", "hour"], types, strict=True))
-    hours = [(day, hour) for day in (1, 2, 3, 4, 5, 7, 8) for hour in range(24)]
-    for day, hour in set(hours) - {(7, 9)}:
+    hours = [(day, hour) for day in (1, 2, 3, 4, 5, 7, 8, 9) for hour in range(24)]
+    for day, hour in set(hours) - {(8, 9)}:
         write(lake / f"dt=2026-06-0{day}/hour={hour:02}/a", [day * 100 + hour])
     with indexed(server, lake, table, types, *trust) as proxy:
-        added = ["2026-05-31/hour=07", "2026-06-06/hour=00", "2026-06-07/hour=09"]
+        added = ["2026-05-31/hour=07", "2026-06-06/hour=00", "2026-06-08/hour=09"]
         added += ["__HIVE_DEFAULT_PARTITION__/hour=01"]
         added += ["2026-06-01/hour=__HIVE_DEFAULT_PARTITION__"] * (not trust)
         sql = f"SELECT * FROM {table} WHERE id IN ({KEY}, 100, 317, 523, 701)"

@@ -9,7 +9,7 @@ from datetime import timedelta
 
 import pyarrow.parquet as pq
 import pytest
-from deltalake import write_deltalake
+from deltalake import DeltaTable, write_deltalake
 
 from .events import (
     COLUMNS,
@@ -192,7 +192,7 @@ def test_a_delta_table_is_answered_until_it_changes(server, tmp_path):
     options = [f"--index=delta.ads.events={tmp_path}/index", "--index-user=*"]
     with proxying(BINARY, server.url, tmp_path / "log", *options) as proxy:
         assert answerer(server, proxy, sql) == "index"
-        server.run("UPDATE delta.ads.events SET user_id = 'one'")
+        DeltaTable(tmp_path / "first").update({"user_id": "'one'"})
         assert answerer(server, proxy, sql) == "trino"
         # Another table has the same name, version and number of rows.
         server.run("DROP TABLE delta.ads.events")

@@ -57,7 +57,7 @@ def test_no_query_is_served_by_a_listing_that_began_before_it(lake, tmp_path):
     def add_and_ask(number):
         write(tmp_path / f"draft{number}", [100 + number])
         (tmp_path / f"draft{number}").rename(lake / HOURS[number] / "late")
-        return Proxy(port, log).rewrite(SQL.format(100 + number))
+        return Proxy(port, log, process).rewrite(SQL.format(100 + number))
 
     with background([BINARY, "serve", *options], dict(os.environ), log) as process:
         wait_for_port(port, process, log)

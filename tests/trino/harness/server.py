@@ -144,7 +144,7 @@ def _access_rules() -> dict[str, Any]:
     for user, rows in [("filtered", "country = 'DE'"), ("filtered_for_now", "country <> 'FR'")]:
         restricted.append({"user": user, "privileges": ["SELECT"], "filter": rows})
     restricted.append({"user": "denied_all", "privileges": []})
-    others = {"privileges": ["SELECT", "INSERT", "UPDATE", "DELETE", "OWNERSHIP", "GRANT_SELECT"]}
+    others = {"privileges": ["SELECT", "INSERT", "DELETE", "OWNERSHIP", "GRANT_SELECT"]}
     return {"tables": [*restricted, others], "procedures": [{"privileges": ["EXECUTE"]}]}
 
 

@@ -77,14 +77,12 @@ impl Listing {
             options.snapshots.is_empty() && day.date().is_some_and(|it| it.year() >= 0)
         });
         let integers = Vec::new();
-        let columns =
+        let mut columns =
             InputColumns { tenant, user, event, time, properties, integers, days, earliest };
         let integers =
             columns.all().filter(|(it, _)| *it != Attribute::Time && !all.texts.contains(it));
-        InputColumns {
-            integers: integers.map(|(_, name)| name.to_owned()).collect(),
-            ..columns.clone()
-        }
+        columns.integers = integers.map(|(_, name)| name.to_owned()).collect();
+        columns
     }
 
     /// The folders whose value is the day of every row in them.

@@ -14,6 +14,7 @@ use sparse_index_core::{
     erased::{Erased, Erasure},
     limits::MAX_PATH_WINDOWS,
     manifest::{DataFile, Origin, TableSnapshot},
+    threads::CORES,
 };
 use sparse_index_ingest::{Reader, Role, Rules, Settings};
 
@@ -134,7 +135,7 @@ impl Default for Options {
             freezes_timelines: false,
             shipper: None,
             memory_bytes: 2 << 30,
-            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            threads: *CORES,
             stop: Arc::default(),
         }
     }

@@ -38,7 +38,7 @@ const HOP_BY_HOP: [&str; 9] = [
 
 pub(crate) async fn forward(State(proxy): State<Arc<Proxy>>, request: Request) -> Response {
     let (mut parts, body) = request.into_parts();
-    if proxy.ends_tls {
+    if proxy.settings.ends_tls {
         // Trino takes a password only if it came over TLS.
         parts.headers.insert("x-forwarded-proto", HeaderValue::from_static("https"));
     }
@@ -104,15 +104,15 @@ impl Proxy {
 
     /// An error is a message for the client.
     async fn pass(&self, request: Request<Bytes>, origin: &str) -> Result<Response, String> {
-        let response = self.upstream.send(request).await.map_err(|cause| {
+        let response = self.settings.upstream.send(request).await.map_err(|cause| {
             format!(
                 "the sparse-index proxy got no answer from Trino at {} ({cause}); check that it is \
                  running",
-                self.upstream
+                self.settings.upstream
             )
         });
         let mut response = response.inspect_err(|message| tracing::warn!("{message}"))?;
-        let (headers, home) = (response.headers_mut(), format!("{}/", self.upstream));
+        let (headers, home) = (response.headers_mut(), format!("{}/", self.settings.upstream));
         remove_hop_by_hop(headers);
         if let Some(path) = text(headers, "location").and_then(|to| to.strip_prefix(&home))
             && let Ok(location) = HeaderValue::try_from(format!("{origin}/{path}"))
@@ -147,7 +147,7 @@ impl Proxy {
             (trail.shadow, body) = (shadow.after(&page, &self.metrics), page.into());
         }
         parts.headers.remove(header::CONTENT_LENGTH);
-        let mut relinker = Relinker::new(origin, format!("{}/", self.upstream));
+        let mut relinker = Relinker::new(origin, format!("{}/", self.settings.upstream));
         let mut feed = move |chunk: Bytes| {
             let (chunk, _until_it_is_sent) = (relinker.feed(&chunk), &serving);
             if let Some(next) = relinker.next.take() {

@@ -51,12 +51,7 @@ pub struct Settings {
 }
 
 struct Proxy {
-    upstream: Upstream,
-    partitions: Arc<Indexes>,
-    counts: Counts,
-    masks: Masks,
-    patience: Duration,
-    ends_tls: bool,
+    settings: Settings,
     held: held::Held,
     running: Arc<Running>,
     metrics: metrics::Metrics,
@@ -64,19 +59,7 @@ struct Proxy {
 
 /// A router that takes every path, and the queries that run through it.
 pub fn proxy(settings: Settings, registry: &mut Registry) -> (Router, Arc<Running>) {
-    let Settings { upstream, partitions, counts, masks, patience, ends_tls } = settings;
-    let (held, running, metrics) =
-        (held::Held::default(), Arc::<Running>::default(), metrics::Metrics::new(registry));
-    let proxy = Proxy {
-        upstream,
-        partitions,
-        counts,
-        masks,
-        patience,
-        ends_tls,
-        held,
-        running: running.clone(),
-        metrics,
-    };
+    let (running, metrics) = (Arc::<Running>::default(), metrics::Metrics::new(registry));
+    let proxy = Proxy { settings, held: held::Held::default(), running: running.clone(), metrics };
     (Router::new().fallback(forward::forward).with_state(Arc::new(proxy)), running)
 }

@@ -52,8 +52,13 @@ impl Proxy {
             Ok(sql) => sql,
             Err(_) => return Decision::passing(Passed::NoCount, None),
         };
-        match self.counts.answer(sql, headers, self.caller(headers), self.masks).await {
-            Ok(Counted::Whole(answer)) if self.counts.is_shadow => {
+        match self
+            .settings
+            .counts
+            .answer(sql, headers, self.caller(headers), self.settings.masks)
+            .await
+        {
+            Ok(Counted::Whole(answer)) if self.settings.counts.is_shadow => {
                 // Spooled rows would not come by.
                 headers.remove(SPOOLING);
                 let trail =
@@ -73,15 +78,15 @@ impl Proxy {
     }
 
     fn caller(&self, headers: &HeaderMap) -> Caller<'_> {
-        Caller::new(&self.upstream, headers, self.patience)
+        Caller::new(&self.settings.upstream, headers, self.settings.patience)
     }
 
     async fn pruned(&self, sql: &str, headers: &HeaderMap) -> Option<String> {
-        self.partitions.files().first()?;
+        self.settings.partitions.files().first()?;
         let count = |outcome: &str| {
             self.metrics.prunings.get_or_create(&[("outcome", outcome.to_owned())]).inc()
         };
-        let outcome = self.partitions.rewrite(sql.to_owned(), &session(headers)).await;
+        let outcome = self.settings.partitions.rewrite(sql.to_owned(), &session(headers)).await;
         // The query's text and keys may be personal data, so the log has neither.
         let user = setting(headers, "user");
         for (at, pruned) in outcome.pruned.iter().enumerate() {
@@ -109,7 +114,7 @@ impl Proxy {
 
     /// Whether a filter is right in the session of a request with these `headers`.
     async fn clear(&self, pruned: &Pruned, headers: &HeaderMap) -> Result<(), Doubt> {
-        match self.masks {
+        match self.settings.masks {
             // A session without a catalog gets Trino's default, which may be any.
             _ if !pruned.table.has_catalog() => Err(Doubt::NoCatalog),
             Masks::LookFor => {

@@ -3,12 +3,12 @@ use std::{
     io::{self, Read, Seek, SeekFrom},
     ops::Range,
     path::{Path, PathBuf},
-    thread,
 };
 
 use bytes::Bytes;
 use jiff::Timestamp;
 use sparse_index_core::hive::is_hidden;
+use sparse_index_core::threads::CORES;
 
 use super::{Lake, LakeFile, layout::DELTA_LOG};
 use crate::parallel;
@@ -33,7 +33,7 @@ impl Lake for Folder {
     }
 
     fn parallelism(&self) -> usize {
-        thread::available_parallelism().map_or(1, usize::from)
+        *CORES
     }
 }
 
